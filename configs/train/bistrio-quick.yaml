@@ -1,0 +1,3 @@
+# One turn of Bistrio, alone.
+env: Bistrio-v0
+env_kwargs: {players: 1, rounds: 1}

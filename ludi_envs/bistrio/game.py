@@ -1,0 +1,115 @@
+"""Bistrio's options, and its parts joined into a `Game`."""
+
+import re
+from collections.abc import Sequence
+
+import numpy as np
+
+from ludi_envs import interface
+from ludi_envs.bistrio import observation, position, rules, text
+from ludi_envs.bistrio.constants import (
+    BANK,
+    MAX_PLAYERS,
+    MAX_ROUNDS,
+    MAX_TOTAL,
+    N_ACTIONS,
+    RUNS,
+    STATE_SIZE,
+    THROW_BITS,
+    THROW_MASK,
+    VARIANTS,
+)
+from ludi_envs.bistrio.rules import BistrioRules
+from ludi_envs.bistrio.scoring import score_table
+from ludi_envs.constants import Position, State
+from ludi_envs.errors import LudiError, shown
+from ludi_envs.game import Game
+from ludi_envs.options import Option
+
+interface.provide(BistrioRules, rules, observation)
+
+
+class Bistrio(Game):
+    id = "Bistrio-v0"
+    title = "Bistrio"
+    summary = "Push your luck with nine dice in three colours."
+    state_size = STATE_SIZE
+    declared_options = (
+        Option.number("players", 2, 1, MAX_PLAYERS, "Seats at the table."),
+        Option.choice("variant", VARIANTS, "Which rerolls are allowed."),
+        Option.choice("runs", RUNS, "Whether a run may lie in any order, or only in sequence."),
+        Option.switch(
+            "must_improve",
+            None,
+            "A reroll that does not score more loses the turn. "
+            "Always true in `standard`; false by default in the other variants.",
+        ),
+        Option.number(
+            "rounds",
+            None,
+            1,
+            MAX_ROUNDS,
+            "Turns for each player: by default 5, or 100 with a target.",
+        ),
+        Option.number("target", None, 1, MAX_TOTAL, "Banking this total or more ends the game."),
+        Option.switch("finish_round", False, "Reaching the target lets the round end first."),
+    )
+
+    rules: BistrioRules
+
+    def _set_up(self) -> None:
+        options = self.options
+        standard = options["variant"] == "standard"
+        if options["must_improve"] is None:
+            options["must_improve"] = standard
+        if standard and not options["must_improve"]:
+            raise LudiError(
+                "must_improve cannot be false in the standard variant, where nothing else would "
+                "end a turn; choose the set_aside or four_rolls variant"
+            )
+        if options["finish_round"] and options["target"] is None:
+            raise LudiError("finish_round needs a target; set one, or leave finish_round false")
+        if options["rounds"] is None:
+            options["rounds"] = 5 if options["target"] is None else 100
+        self.rules = BistrioRules(
+            players=self.players,
+            rounds=options["rounds"],
+            target=options["target"] or 0,
+            finish_round=options["finish_round"],
+            must_improve=options["must_improve"],
+            set_aside=options["variant"] == "set_aside",
+            max_rolls=4 if options["variant"] == "four_rolls" else 0,
+            scores=score_table(options["runs"]),
+        )
+        self.layout = observation.LAYOUT
+        self.n_actions = N_ACTIONS
+        self.idle_action = BANK
+
+    def text(self, state: State) -> str:
+        return text.draw(self.options, self.dump(state), state)
+
+    def picture(self, state: State) -> np.ndarray:
+        from ludi_envs.bistrio import viewer
+
+        return viewer.draw(self, self._checked(state))
+
+    def write_throws(self, luck_used: Sequence[int]) -> list[str]:
+        throws = (throw for luck in luck_used for throw in (luck >> THROW_BITS, luck & THROW_MASK))
+        return [f"{throw:09o}".replace("0", "-") for throw in throws if throw]
+
+    def read_luck(self, action: int, throws: Sequence[str]) -> int:
+        for throw in throws:
+            if not isinstance(throw, str) or not re.fullmatch("[-1-6]{9}", throw):
+                raise LudiError(f"a throw is nine faces or dashes, not {shown(throw)}")
+        # Any face stands in for a missing one: a replay compares the throws it used with the record.
+        first, second, *_ = (int(t.replace("-", "1"), 8) for t in [*throws, "-" * 9, "-" * 9])
+        return first if action == BANK else first << THROW_BITS | second
+
+    def _load(self, fields: Position) -> State:
+        return position.load(self.rules, fields)
+
+    def _dump(self, state: State) -> Position:
+        return position.dump(self.rules, state)
+
+    def _describe(self, state: State, action: int) -> str:
+        return text.describe(state, action)

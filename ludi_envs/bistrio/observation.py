@@ -1,0 +1,106 @@
+"""What a Bistrio player sees."""
+
+import numpy as np
+
+from ludi_envs.bistrio.constants import (
+    DICE,
+    LOCKED,
+    MAX_PLAYERS,
+    MAX_ROLLS,
+    MAX_ROUNDS,
+    MAX_TOTAL,
+    N_DICE,
+    ROLLS,
+    ROUND,
+    SCORE,
+    STATE_SIZE,
+    TOP_SCORE,
+    TOTALS,
+)
+from ludi_envs.bistrio.rules import BistrioRules, is_finished, sort_and_score
+from ludi_envs.bits import has_bit
+from ludi_envs.compilation import inlined
+from ludi_envs.constants import OVER, TO_MOVE, State
+from ludi_envs.fields import Field, Layout
+
+POINTS_UNIT = 64
+ROUNDS_UNIT = 8
+
+LAYOUT = Layout(
+    Field("dice", (N_DICE, 6), 0, 1, "each die's face, one-hot"),
+    Field("locked", (N_DICE,), 0, 1, "1 for a die that is set aside"),
+    Field("score", (), 0, TOP_SCORE, "the points of the dice on the table"),
+    Field("rolls", (), 1, 2 * MAX_ROLLS, "throws made this turn"),
+    Field("round", (), 0, MAX_ROUNDS, "rounds completed", ROUNDS_UNIT),
+    Field("rounds_left", (), 0, MAX_ROUNDS, "rounds to play, this one included", ROUNDS_UNIT),
+    Field("target", (), 0, MAX_TOTAL, "the total that ends the game, or 0", POINTS_UNIT),
+    Field("players", (), 1, MAX_PLAYERS, "seats at the table"),
+    Field("seat", (), 0, MAX_PLAYERS - 1, "the observer's seat"),
+    Field("to_move", (), 0, MAX_PLAYERS - 1, "the seat to move, counted from the observer's"),
+    Field(
+        "totals",
+        (MAX_PLAYERS,),
+        0,
+        MAX_TOTAL + TOP_SCORE * MAX_ROUNDS,
+        "banked points: the observer's, then the others' in playing order; 0 for an empty seat",
+        POINTS_UNIT,
+    ),
+)
+(
+    _DICE,
+    _LOCKED,
+    _SCORE,
+    _ROLLS,
+    _ROUND,
+    _ROUNDS_LEFT,
+    _TARGET,
+    _PLAYERS,
+    _SEAT,
+    _TO_MOVE,
+    _TOTALS,
+) = LAYOUT.offsets.values()
+_SIZE = LAYOUT.size
+
+
+@inlined
+def observe(rules: BistrioRules, state: State, seat: int, observation: np.ndarray) -> None:
+    for index in range(_SIZE):
+        observation[index] = 0
+    for die in range(N_DICE):
+        observation[_DICE + 6 * die + state[DICE + die] - 1] = 1
+    if state[LOCKED]:
+        for die in range(N_DICE):
+            observation[_LOCKED + die] = has_bit(state[LOCKED], die)
+    observation[_SCORE] = state[SCORE]
+    observation[_ROLLS] = state[ROLLS]
+    observation[_ROUND] = state[ROUND] / ROUNDS_UNIT
+    observation[_ROUNDS_LEFT] = (rules.rounds - state[ROUND]) / ROUNDS_UNIT
+    observation[_TARGET] = rules.target / POINTS_UNIT
+    observation[_PLAYERS] = rules.players
+    observation[_SEAT] = seat
+    observation[_TO_MOVE] = state[TO_MOVE] - seat + rules.players * (state[TO_MOVE] < seat)
+    for other in range(rules.players):
+        place = other - seat + rules.players * (other < seat)
+        observation[_TOTALS + place] = state[TOTALS + other] / POINTS_UNIT
+
+
+@inlined
+def restore(rules: BistrioRules, observation: np.ndarray, state: State) -> int:
+    for index in range(STATE_SIZE):
+        state[index] = 0
+    for die in range(N_DICE):
+        face = 1
+        for other in range(1, 6):
+            face += other * int(observation[_DICE + 6 * die + other])
+        state[DICE + die] = min(face, 6)
+        state[LOCKED] |= int(observation[_LOCKED + die]) << die
+    sort_and_score(rules, state)
+    seat = int(observation[_SEAT]) % rules.players
+    state[ROLLS] = int(observation[_ROLLS])
+    state[ROUND] = int(observation[_ROUND] * ROUNDS_UNIT)
+    state[TO_MOVE] = (seat + int(observation[_TO_MOVE])) % rules.players
+    for place in range(rules.players):
+        total = int(observation[_TOTALS + place] * POINTS_UNIT)
+        state[TOTALS + (seat + place) % rules.players] = total
+    state[OVER] = is_finished(rules, state)
+    return seat

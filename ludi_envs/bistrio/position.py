@@ -1,0 +1,68 @@
+"""Bistrio positions as plain data."""
+
+import numpy as np
+
+from ludi_envs.bistrio.constants import (
+    ALL_DICE,
+    DICE,
+    LOCKED,
+    MAX_ROLLS,
+    MAX_TOTAL,
+    N_DICE,
+    ROLLS,
+    ROUND,
+    STATE_SIZE,
+    TOTALS,
+)
+from ludi_envs.bistrio.rules import BistrioRules, is_finished, sort_and_score
+from ludi_envs.bistrio.scoring import check_dice
+from ludi_envs.constants import OVER, TO_MOVE, Position, State
+from ludi_envs.errors import LudiError
+from ludi_envs.options import list_of, position_fields, true_or_false, whole_number
+
+
+def load(rules: BistrioRules, position: Position) -> State:
+    defaults = {
+        "locked": [False] * N_DICE,
+        "rolls": 1,
+        "scores": [0] * rules.players,
+        "round": 0,
+        "to_move": 0,
+    }
+    fields = position_fields(position, ["dice"], defaults)
+    state = np.zeros(STATE_SIZE, np.int64)
+    state[DICE : DICE + N_DICE] = check_dice(fields["dice"])
+    state[LOCKED] = _locked(rules, fields["locked"])
+    state[ROLLS] = whole_number("rolls", fields["rolls"], 1, rules.max_rolls or MAX_ROLLS)
+    state[ROUND] = whole_number("round", fields["round"], 0, rules.rounds)
+    totals = list_of("scores", fields["scores"], rules.players, "totals, one for each player")
+    for seat, total in enumerate(totals):
+        state[TOTALS + seat] = whole_number(f"the score of seat {seat}", total, 0, MAX_TOTAL)
+    state[TO_MOVE] = whole_number("to_move", fields["to_move"], 0, rules.players - 1)
+    sort_and_score(rules, state)
+    # A seat yet to play in this round can have reached the target only in an earlier one.
+    reached_earlier = 0 < rules.target <= max(totals[state[TO_MOVE] :])
+    state[OVER] = is_finished(rules, state) or reached_earlier
+    return state
+
+
+def dump(rules: BistrioRules, state: State) -> Position:
+    values = state.tolist()
+    return {
+        "dice": values[DICE : DICE + N_DICE],
+        "locked": [bool(values[LOCKED] >> die & 1) for die in range(N_DICE)],
+        "rolls": values[ROLLS],
+        "scores": values[TOTALS : TOTALS + rules.players],
+        "round": values[ROUND],
+        "to_move": values[TO_MOVE],
+    }
+
+
+def _locked(rules: BistrioRules, flags: object) -> int:
+    listed = list_of("locked", flags, N_DICE, "true or false values")
+    locked = sum(true_or_false(f"locked[{die}]", flag) << die for die, flag in enumerate(listed))
+    if locked and not rules.set_aside:
+        raise LudiError("dice can be locked only in the set_aside variant")
+    if locked == ALL_DICE:
+        raise LudiError("all nine dice are locked, but the dice last thrown never are")
+    return locked

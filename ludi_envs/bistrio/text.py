@@ -1,0 +1,65 @@
+"""Bistrio in words and characters."""
+
+import itertools
+from typing import Any
+
+from ludi_envs.bistrio.constants import BANK, COLOURS, DICE, LOCKED, N_DICE, SCORE
+from ludi_envs.bistrio.scoring import best_layout
+from ludi_envs.constants import OVER, Position, State
+
+
+def describe(state: State, action: int) -> str:
+    if action == BANK:
+        return f"bank {state[SCORE]} points"
+    if action.bit_count() == N_DICE:
+        return "reroll all nine dice"
+    dice = [(COLOURS[die // 3], int(state[DICE + die])) for die in range(N_DICE)]
+    free = [dice[die] for die in range(N_DICE) if not state[LOCKED] >> die & 1]
+    chosen = [dice[die] for die in range(N_DICE) if action >> die & 1]
+    names = [
+        _name_dice(colour, face, len(list(alike)), free.count((colour, face)))
+        for (colour, face), alike in itertools.groupby(chosen)
+    ]
+    return "reroll " + " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
+
+
+def _name_dice(colour: str, face: int, chosen: int, available: int) -> str:
+    if chosen == available:
+        article = ("the", "both", "all three")[chosen - 1]
+    else:
+        article = ("one", "two")[chosen - 1]
+    return f"{article} {colour} {face}{'s' * (chosen > 1)}"
+
+
+def draw(options: dict[str, Any], position: Position, state: State) -> str:
+    labels = [
+        f"{COLOURS[die // 3][0].upper()}{face}{'*' if position['locked'][die] else ' '}"
+        for die, face in enumerate(position["dice"])
+    ]
+    if state[OVER]:
+        heading = "Bistrio: game over"
+    else:
+        heading = (
+            f"Bistrio: round {position['round'] + 1} of {options['rounds']}, "
+            f"seat {position['to_move']} to move, throw {position['rolls']}"
+        )
+    totals = "   ".join(f"seat {seat}: {total}" for seat, total in enumerate(position["scores"]))
+    lines = [
+        heading,
+        "dice    " + " ".join(labels) + ("  (* set aside)" if state[LOCKED] else ""),
+        *_layout_rows(labels, best_layout(position["dice"], options["runs"])),
+        f"worth   {state[SCORE]} points",
+        f"totals  {totals}" + (f"   target: {options['target']}" if options["target"] else ""),
+    ]
+    return "".join(line.rstrip() + "\n" for line in lines)
+
+
+def _layout_rows(labels: list[str], cells: list[tuple[int, int] | None]) -> list[str]:
+    grid = {cell: label for cell, label in zip(cells, labels, strict=True) if cell}
+    height = max((row + 1 for row, _ in grid), default=0)
+    width = max((column + 1 for _, column in grid), default=0)
+    return [
+        ("layout  " if row == 0 else " " * 8)
+        + " ".join(grid.get((row, column), "   ") for column in range(width))
+        for row in range(height)
+    ]

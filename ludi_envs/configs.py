@@ -1,0 +1,155 @@
+"""What training, sweep and tournament configs share: finding, overriding and checking one."""
+
+import copy
+import os
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Annotated, Any, TypeVar, get_args
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError
+
+from ludi_envs.errors import LudiError, shown, unknown_name
+from ludi_envs.files import Document, plain_value, read_file, read_value, user_path
+from ludi_envs.race.tiles import names_a_file, read_tile_set
+
+CONFIG_FORMAT = 1
+
+ConfigSource = str | os.PathLike[str] | Mapping[str, Any]
+Model = TypeVar("Model", bound=BaseModel)
+
+
+class Section(BaseModel):
+    """The base of a config and of its parts. A field's docstring is its line in the docs."""
+
+    model_config = ConfigDict(extra="forbid", use_attribute_docstrings=True, allow_inf_nan=False)
+
+
+def _number(value: Any) -> Any:
+    value = plain_value(value.strip()) if isinstance(value, str) else value
+    if isinstance(value, bool):
+        raise ValueError(f"must be a number, not {shown(value)}")
+    return value
+
+
+Whole = Annotated[int, BeforeValidator(_number)]
+Real = Annotated[float, BeforeValidator(_number)]
+AnyCase = BeforeValidator(lambda value: value.strip().lower() if isinstance(value, str) else value)
+
+
+def shipped_configs(kind: str) -> dict[str, Path]:
+    """The configs of one kind (`train`, `tournament`, `sweep`) that come with Ludi, by name."""
+    package = Path(__file__).parent
+    # An editable install reads the checkout's own folder: the wheel's copy would go stale.
+    folder = package / "shipped_configs"
+    folder = folder if folder.is_dir() else package.parent / "configs"
+    return dict(sorted((path.stem, path) for path in (folder / kind).glob("*.yaml")))
+
+
+def read_config(source: ConfigSource, kind: str, overrides: Mapping[str, Any] = {}) -> Document:
+    """A config from a path, a shipped name or a mapping, with `overrides` under dotted keys."""
+    if isinstance(source, Mapping):
+        document = Document(_copied(source))
+    else:
+        document = read_file(_find(source, kind))
+    if not isinstance(document.data, dict):
+        raise document.error([], f"a config is lines of `key: value`, not {shown(document.data)}")
+    if (version := document.data.pop("format", CONFIG_FORMAT)) != CONFIG_FORMAT:
+        raise document.error(["format"], f"format {shown(version)} needs a newer release of Ludi")
+    for dotted, value in overrides.items():
+        _override(document, dotted, value)
+    return document
+
+
+def read_assignments(assignments: Iterable[str]) -> dict[str, Any]:
+    """The values of `--set key=value` options."""
+    values = {}
+    for assignment in assignments:
+        key, equals, text = assignment.partition("=")
+        if not equals or not key.strip():
+            raise LudiError(f"--set takes key=value, not {shown(assignment)}")
+        values[key.strip()] = read_value(text, f"--set {key.strip()}")
+    return values
+
+
+def folder_of(document: Document, *keys: str | int) -> Path:
+    """Where a relative path under `keys` starts: at the config, or here if it came from `--set`."""
+    places = (document.places.get(keys[:length], "") for length in range(1, len(keys) + 1))
+    return Path() if any(place.startswith("--set") for place in places) else document.folder
+
+
+def inline_tiles(document: Document, key: str) -> None:
+    """Among the rule options under `key`, replace the path of a tile set with its tiles."""
+    options = document.data.get(key)
+    if isinstance(options, dict) and names_a_file(options.get("tiles")):
+        try:
+            path = user_path(options["tiles"], folder_of(document, key, "tiles"))
+            options["tiles"] = read_tile_set(path)
+        except LudiError as error:
+            raise document.error([key, "tiles"], str(error)) from None
+
+
+def validate(document: Document, model: type[Model], *under: str) -> Model:
+    """The document, or its part `under` some keys, as a model; or a one-line error with its place."""
+    data = document.data
+    for key in under:
+        data = data.get(key) or {}
+    try:
+        return model.model_validate(data)
+    except ValidationError as error:
+        # A misspelt key is also a missing one, and the misspelling is the cause.
+        fault = min(error.errors(), key=lambda fault: fault["type"] != "extra_forbidden")
+    keys = [*under, *fault["loc"]]
+    name = ".".join(map(str, keys))
+    if fault["type"] == "extra_forbidden":
+        message = unknown_name("key", keys[-1], _section(model, fault["loc"][:-1]).model_fields)
+    elif fault["type"] == "missing":
+        message = f"the key {name!r} is missing"
+    elif fault["type"] == "value_error":
+        message = ": ".join(filter(None, [name, str(fault["ctx"]["error"])]))
+    else:
+        expected = fault["msg"].partition(", unable")[0].partition(", got")[0]
+        message = f"{name} {expected.removeprefix('Input ')}, not {shown(fault['input'])}"
+    raise document.error(keys, message)
+
+
+def _find(source: str | os.PathLike[str], kind: str) -> Path:
+    path, shipped = user_path(source), shipped_configs(kind)
+    if path.exists() and not path.is_dir():
+        return path
+    name = str(source).lower().removesuffix(".yaml")
+    if name in shipped:
+        return shipped[name]
+    raise LudiError(
+        f"there is no file {path}, and it is an {unknown_name('config', name, shipped)}"
+    )
+
+
+def _copied(data: Any) -> Any:
+    if isinstance(data, Mapping):
+        return {key: _copied(value) for key, value in data.items()}
+    return [_copied(item) for item in data] if isinstance(data, list | tuple) else copy.copy(data)
+
+
+def _override(document: Document, dotted: str, value: Any) -> None:
+    *parents, last = keys = tuple(dotted.split("."))
+    section = document.data
+    for key in parents:
+        if section.get(key) is None:
+            section[key] = {}
+        section = section[key]
+        if not isinstance(section, dict):
+            raise LudiError(f"--set {dotted}: {key} holds a value, not more keys")
+    section[last] = _copied(value)
+    document.places = {k: place for k, place in document.places.items() if k[: len(keys)] != keys}
+    document.places[keys] = f"--set {dotted}"
+
+
+def _section(model: type[BaseModel], keys: Iterable[str | int]) -> type[BaseModel]:
+    for key in keys:
+        pending = [model.model_fields[str(key)].annotation] if key in model.model_fields else []
+        while pending:
+            annotation = pending.pop()
+            if isinstance(annotation, type) and issubclass(annotation, BaseModel):
+                model = annotation
+            pending += get_args(annotation)
+    return model

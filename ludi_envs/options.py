@@ -1,0 +1,100 @@
+"""Declaring a game's options once, and checking what users give for them."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ludi_envs.errors import LudiError, shown, unknown_name
+
+
+@dataclass(frozen=True)
+class Option:
+    """One keyword of a game. A default of `None` depends on other options, or means "off"."""
+
+    name: str
+    default: Any
+    values: str
+    meaning: str
+    check: Callable[[Any], Any]
+
+    @classmethod
+    def number(cls, name: str, default: int | None, low: int, high: int, meaning: str) -> "Option":
+        values = f"{low:,} to {high:,}"
+        return cls(name, default, values, meaning, lambda v: whole_number(name, v, low, high))
+
+    @classmethod
+    def choice(cls, name: str, choices: Sequence[str], meaning: str) -> "Option":
+        values = ", ".join(choices)
+        return cls(name, choices[0], values, meaning, lambda v: one_of(name, v, choices))
+
+    @classmethod
+    def switch(cls, name: str, default: bool | None, meaning: str) -> "Option":
+        return cls(name, default, "true, false", meaning, lambda v: true_or_false(name, v))
+
+
+def read_options(
+    declared: Sequence[Option], given: Mapping[str, Any], others: Sequence[str] = ()
+) -> dict[str, Any]:
+    """Every declared option, checked or defaulted. `others` are keywords the caller took itself."""
+    names = [option.name for option in declared]
+    for name in given:
+        if name not in names:
+            raise LudiError(unknown_name("option", name, [*names, *others]))
+    options = {}
+    for option in declared:
+        value = given.get(option.name, option.default)
+        unset = value is None and option.default is None
+        options[option.name] = None if unset else option.check(value)
+    return options
+
+
+def is_whole(value: object) -> bool:
+    return isinstance(value, int | np.integer) and not isinstance(value, bool)
+
+
+def whole_number(name: str, value: Any, low: int, high: int) -> int:
+    if not is_whole(value) or not low <= int(value) <= high:
+        span = f"from {low:,} to {high:,}" if high < 2**63 - 1 else f"of {low:,} or more"
+        raise LudiError(f"{name} must be a whole number {span}, not {shown(value)}")
+    return int(value)
+
+
+def true_or_false(name: str, value: object) -> bool:
+    if not isinstance(value, bool | np.bool_):
+        raise LudiError(f"{name} must be true or false, not {shown(value)}")
+    return bool(value)
+
+
+def one_of(name: str, value: object, choices: Sequence[str]) -> str:
+    """The choice that `value` names, in any letter case."""
+    if isinstance(value, str):
+        for choice in choices:
+            if choice.lower() == value.strip().lower():
+                return choice
+    raise LudiError(unknown_name(name, value, choices))
+
+
+def list_of(name: str, value: Any, length: int | None, what: str) -> list[Any]:
+    """`value` as a list of `length` items (any number if `None`); `what` describes them."""
+    if isinstance(value, np.ndarray):
+        value = value.tolist()
+    if not isinstance(value, list | tuple) or length not in (None, len(value)):
+        count = "" if length is None else f"{length} "
+        raise LudiError(f"{name} must be a list of {count}{what}, not {shown(value)}")
+    return list(value)
+
+
+def position_fields(position: object, required: Sequence[str], defaults: Mapping[str, Any]) -> dict:
+    """A position's fields, with `defaults` for those that a puzzle may leave out."""
+    names = [*required, *defaults]
+    if not isinstance(position, Mapping):
+        raise LudiError(f"a position is a mapping of {', '.join(names)}, not {shown(position)}")
+    for name in position:
+        if name not in names:
+            raise LudiError(unknown_name("position key", name, names))
+    for name in required:
+        if name not in position:
+            raise LudiError(f"the position has no {name!r}; it needs {', '.join(required)}")
+    return {**defaults, **position}

@@ -1,0 +1,1 @@
+"""Picto Race: a race over sliding tiles."""

@@ -1,0 +1,83 @@
+"""The grid and its tiles, as sets of cells."""
+
+from ludi_envs.bits import has_bit, leading_zeros, shift_down
+from ludi_envs.compilation import inlined
+from ludi_envs.constants import State
+from ludi_envs.race.constants import (
+    CODE_BITS,
+    DOWN,
+    EDGES,
+    GRIDS,
+    LEFT,
+    MAX_ATTRIBUTES,
+    NEUTRAL,
+    NEUTRAL_DIGIT,
+    RAYS,
+    RIGHT,
+    TILES,
+    UP,
+)
+
+
+@inlined
+def step(size: int, direction: int) -> int:
+    """What one step adds to a cell's number."""
+    length = 1 if direction in (RIGHT, LEFT) else size
+    return length if direction in (RIGHT, DOWN) else -length
+
+
+@inlined
+def shifted(size: int, cells: int, direction: int) -> int:
+    """`cells` one step further. Those that would leave the grid are dropped."""
+    staying = cells & ~EDGES[size, direction]
+    offset = step(size, direction)
+    return staying << offset if direction in (RIGHT, DOWN) else shift_down(staying, -offset)
+
+
+@inlined
+def neighbours(size: int, cells: int) -> int:
+    across = shifted(size, cells, LEFT) | shifted(size, cells, RIGHT)
+    return across | shifted(size, cells, UP) | shifted(size, cells, DOWN)
+
+
+@inlined
+def ring(size: int) -> int:
+    return EDGES[size, UP] | EDGES[size, RIGHT] | EDGES[size, DOWN] | EDGES[size, LEFT]
+
+
+@inlined
+def holes(size: int, state: State) -> int:
+    return GRIDS[size] & ~state[TILES]
+
+
+@inlined
+def in_sight(size: int, cell: int, obstacles: int) -> int:
+    """The cells of a cell's row and column, up to and including the first obstacle each way."""
+    seen = 0
+    for direction in (RIGHT, DOWN):
+        ray = RAYS[size, cell, direction]
+        blocked = ray & obstacles
+        seen |= ray & ~((blocked | -blocked) << 1)
+    for direction in (UP, LEFT):
+        ray = RAYS[size, cell, direction]
+        seen |= ray & (-1 << 63 - leading_zeros(ray & obstacles | 1))
+    return seen
+
+
+@inlined
+def alike(state: State, cell: int, attribute: int) -> int:
+    """The cells whose tile has the same value of one attribute as the tile on `cell`."""
+    different = 0
+    for bit in range(3):
+        cells = state[CODE_BITS + 3 * attribute + bit]
+        different |= cells ^ -has_bit(cells, cell)
+    return ~different
+
+
+@inlined
+def put_tile(state: State, cell: int, code: int) -> None:
+    """Lay a tile in a hole. Code 0 leaves the hole."""
+    state[TILES] |= int(code != 0) << cell
+    state[NEUTRAL] |= int(code & 7 == NEUTRAL_DIGIT) << cell
+    for bit in range(3 * MAX_ATTRIBUTES):
+        state[CODE_BITS + bit] |= has_bit(code, bit) << cell

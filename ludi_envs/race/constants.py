@@ -1,0 +1,89 @@
+"""Picto Race's tile sets and variants, and the layout of its state."""
+
+import itertools
+from dataclasses import dataclass
+
+import numpy as np
+
+from ludi_envs.constants import COMMON_SIZE
+
+SHAPES = ("arrow", "triangle", "square", "cross", "circle")
+COLOURS = ("red", "green", "blue", "black", "white")
+ANIMALS = ("lion", "elephant", "monkey", "crocodile")
+VEHICLES = ("jeep", "plane")
+DIRECTIONS = ("up", "right", "down", "left")
+UP, RIGHT, DOWN, LEFT = range(4)
+
+NEUTRAL_TILE, HOLE = "*", "."
+UNLIMITED = -1
+UNPLACED = -1
+
+MAX_PLAYERS = 6
+MAX_STAGES = 6
+MAX_TURNS = 100_000
+MAX_SIZE = 8
+
+
+@dataclass(frozen=True)
+class Variant:
+    size: int
+    attributes: tuple[tuple[str, ...], ...]  # the names of each attribute's values
+    copies: int
+    neutral_tiles: int
+    matches_needed: int
+    slides: int | str
+    share_tiles: bool
+
+    @property
+    def pictures(self) -> list[str]:
+        digits = (map(str, range(len(values))) for values in self.attributes)
+        return ["".join(picture) for picture in itertools.product(*digits)]
+
+    @property
+    def bag(self) -> list[str]:
+        return self.pictures * self.copies + [NEUTRAL_TILE] * self.neutral_tiles
+
+
+_JUNGLE = (ANIMALS, COLOURS[:4], VEHICLES)
+VARIANTS = {
+    "standard": Variant(8, (SHAPES, COLOURS), 2, 5, 1, 3, False),
+    "small": Variant(6, (SHAPES[:4], COLOURS[:4]), 2, 0, 1, "unlimited", True),
+    "jungle_easy": Variant(6, _JUNGLE, 1, 0, 1, "unlimited", True),
+    "jungle_hard": Variant(6, _JUNGLE, 1, 0, 2, "unlimited", True),
+}
+
+# A tile's code has one octal digit for each attribute, the first attribute lowest:
+# the value plus 1, or NEUTRAL_DIGIT. A hole's code is 0.
+MAX_ATTRIBUTES = 3
+NEUTRAL_DIGIT = 6
+
+# The board is sets of cells, each an int64 whose bit number is the cell.
+TILES = COMMON_SIZE
+NEUTRAL = TILES + 1
+CODE_BITS = NEUTRAL + 1  # for each bit of a tile's code, the cells where it is set
+PAWNS = CODE_BITS + 3 * MAX_ATTRIBUTES  # a cell or UNPLACED, by seat
+STAGES = PAWNS + MAX_PLAYERS  # a cell, by stage
+VISITED = STAGES + MAX_STAGES  # a set of stages, by seat
+TOKENS = VISITED + MAX_PLAYERS  # a count or UNLIMITED, by seat
+TURN = TOKENS + MAX_PLAYERS
+STATE_SIZE = TURN + 1
+
+
+def _geometry() -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    rays = np.zeros((MAX_SIZE + 1, MAX_SIZE**2, 4), np.uint64)
+    edges = np.zeros((MAX_SIZE + 1, 4), np.uint64)
+    grids = np.zeros(MAX_SIZE + 1, np.uint64)
+    for size in {variant.size for variant in VARIANTS.values()}:
+        grids[size] = 2 ** (size * size) - 1
+        for cell in range(size * size):
+            row, column = divmod(cell, size)
+            distances_to_edge = (row, size - 1 - column, size - 1 - row, column)
+            for direction, step in enumerate((-size, 1, size, -1)):
+                ahead = range(1, distances_to_edge[direction] + 1)
+                rays[size, cell, direction] = sum(1 << cell + step * count for count in ahead)
+                edges[size, direction] |= np.uint64((not ahead) << cell)
+    return rays.view(np.int64), edges.view(np.int64), grids.view(np.int64)
+
+
+# By grid size: the cells beyond a cell in a direction, those on each edge, and all of them.
+RAYS, EDGES, GRIDS = _geometry()

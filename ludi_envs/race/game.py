@@ -1,0 +1,109 @@
+"""Picto Race's options, and its parts joined into a `Game`."""
+
+from typing import Any
+
+import numpy as np
+
+from ludi_envs import interface
+from ludi_envs.constants import Position, State
+from ludi_envs.errors import LudiError, shown
+from ludi_envs.game import Game
+from ludi_envs.options import Option, is_whole
+from ludi_envs.race import deal, observation, position, rules, text, tiles
+from ludi_envs.race.constants import (
+    MAX_PLAYERS,
+    MAX_STAGES,
+    MAX_TURNS,
+    NEUTRAL_TILE,
+    STATE_SIZE,
+    UNLIMITED,
+    VARIANTS,
+)
+from ludi_envs.race.rules import RaceRules
+
+interface.provide(RaceRules, rules, deal, observation)
+
+_SLIDE_VALUES = f"0 to {MAX_TURNS:,}, or unlimited"
+
+
+def _check_slides(value: Any) -> int | str:
+    if isinstance(value, str) and value.strip().lower() == "unlimited":
+        return "unlimited"
+    if not is_whole(value) or not 0 <= value <= MAX_TURNS:
+        raise LudiError(f"slides must be a whole number from {_SLIDE_VALUES}, not {shown(value)}")
+    return int(value)
+
+
+class PictoRace(Game):
+    id = "PictoRace-v0"
+    title = "Picto Race"
+    summary = "Be the first to land on every stage, over sliding tiles."
+    state_size = STATE_SIZE
+    declared_options = (
+        Option.number("players", 2, 1, MAX_PLAYERS, "Seats at the table."),
+        Option.choice("variant", list(VARIANTS), "The grid, the tiles and what makes a match."),
+        Option.number("stages", 3, 3, MAX_STAGES, "Stages to land on."),
+        Option(
+            "slides",
+            None,
+            _SLIDE_VALUES,
+            "Slide tokens for each player. The variant sets the default.",
+            _check_slides,
+        ),
+        Option.switch(
+            "share_tiles", None, "A pawn may land on another's tile. The variant sets the default."
+        ),
+        Option.number("max_turns", 50, 1, MAX_TURNS, "Turns for each player before the draw."),
+        Option(
+            "tiles",
+            None,
+            "a list of tiles, or a file",
+            "A bag of your own, as large as the variant's. At most half may be neutral.",
+            tiles.read_tile_set,
+        ),
+    )
+
+    rules: RaceRules
+
+    def _set_up(self) -> None:
+        options = self.options
+        self.variant = variant = VARIANTS[options["variant"]]
+        if options["slides"] is None:
+            options["slides"] = variant.slides
+        if options["share_tiles"] is None:
+            options["share_tiles"] = variant.share_tiles
+        bag = variant.bag if options["tiles"] is None else options["tiles"]
+        tiles.check_bag(variant, bag)
+        codes = tiles.codes(variant)
+        self.rules = RaceRules(
+            players=self.players,
+            size=variant.size,
+            stages=options["stages"],
+            slides=UNLIMITED if options["slides"] == "unlimited" else options["slides"],
+            share_tiles=options["share_tiles"],
+            max_turns=options["max_turns"],
+            attributes=len(variant.attributes),
+            matches_needed=variant.matches_needed,
+            bag=np.sort([codes[tile] for tile in bag]),  # the neutral code is the highest
+            pictured_tiles=len(bag) - bag.count(NEUTRAL_TILE),
+        )
+        self.layout = observation.layout(variant.size)
+        self.idle_action = 5 * variant.size**2
+        self.n_actions = self.idle_action + 1
+
+    def text(self, state: State) -> str:
+        return text.draw(self.rules, self.dump(state), state)
+
+    def picture(self, state: State) -> np.ndarray:
+        from ludi_envs.race import viewer
+
+        return viewer.draw(self, self._checked(state))
+
+    def _load(self, fields: Position) -> State:
+        return position.load(self.rules, self.variant, fields)
+
+    def _dump(self, state: State) -> Position:
+        return position.dump(self.rules, self.variant, state)
+
+    def _describe(self, state: State, action: int) -> str:
+        return text.describe(self.rules, self.variant, state, action)

@@ -1,0 +1,165 @@
+"""Picto Race positions as plain data."""
+
+import functools
+from typing import Any
+
+import numpy as np
+
+from ludi_envs.constants import OVER, TO_MOVE, Position, State
+from ludi_envs.errors import LudiError, shown
+from ludi_envs.options import list_of, position_fields, whole_number
+from ludi_envs.race import tiles
+from ludi_envs.race.board import put_tile
+from ludi_envs.race.constants import (
+    CODE_BITS,
+    NEUTRAL,
+    PAWNS,
+    STAGES,
+    STATE_SIZE,
+    TILES,
+    TOKENS,
+    TURN,
+    UNLIMITED,
+    UNPLACED,
+    VISITED,
+    Variant,
+)
+from ludi_envs.race.rules import RaceRules, is_finished, pawn_targets
+
+_codes = functools.cache(tiles.codes)
+
+
+def load(rules: RaceRules, variant: Variant, position: Position) -> State:
+    players = rules.players
+    defaults = {
+        "pawns": [None] * players,
+        "visited": [[]] * players,
+        "tokens": [None if rules.slides == UNLIMITED else rules.slides] * players,
+        "to_move": None,
+        "turn": 0,
+    }
+    fields = position_fields(position, ["board", "stages"], defaults)
+    state = np.zeros(STATE_SIZE, np.int64)
+    _load_board(variant, fields["board"], state)
+    _load_stages(rules, fields["stages"], state)
+    _load_pawns(rules, fields["pawns"], state)
+    for seat, stages in enumerate(_by_seat(rules, "visited", fields["visited"])):
+        state[VISITED + seat] = _visited(rules, seat, stages)
+    for seat, tokens in enumerate(_by_seat(rules, "tokens", fields["tokens"])):
+        state[TOKENS + seat] = _tokens(rules, seat, tokens)
+    state[TURN] = whole_number("turn", fields["turn"], 0, players * rules.max_turns)
+    unplaced = np.flatnonzero(state[PAWNS : PAWNS + players] == UNPLACED).tolist()
+    usual_seat = unplaced[-1] if unplaced else state[TURN] % players
+    to_move = fields["to_move"] if "to_move" in position else usual_seat
+    state[TO_MOVE] = whole_number("to_move", to_move, 0, players - 1)
+    if unplaced:
+        _check_placing(rules, state, unplaced)
+    state[OVER] = is_finished(rules, state)
+    return state
+
+
+def dump(rules: RaceRules, variant: Variant, state: State) -> Position:
+    values = state.tolist()
+    board, size, seats = board_tiles(variant, state), rules.size, range(rules.players)
+
+    def place(cell: int) -> list[int] | None:
+        return None if cell == UNPLACED else list(divmod(cell, size))
+
+    return {
+        "board": [" ".join(board[row * size : (row + 1) * size]) for row in range(size)],
+        "stages": [place(values[STAGES + stage]) for stage in range(rules.stages)],
+        "pawns": [place(values[PAWNS + seat]) for seat in seats],
+        "visited": [
+            [stage for stage in range(rules.stages) if values[VISITED + seat] >> stage & 1]
+            for seat in seats
+        ],
+        "tokens": [None if rules.slides == UNLIMITED else values[TOKENS + s] for s in seats],
+        "to_move": values[TO_MOVE],
+        "turn": values[TURN],
+    }
+
+
+def board_tiles(variant: Variant, state: State) -> list[str]:
+    """What each cell holds, as a position writes it."""
+    bits = state[CODE_BITS:PAWNS, np.newaxis] >> np.arange(variant.size**2) & 1
+    tile_of_code = {code: tile for tile, code in _codes(variant).items()}
+    return [tile_of_code[code] for code in ((1 << np.arange(len(bits))) @ bits).tolist()]
+
+
+def _load_board(variant: Variant, board: object, state: State) -> None:
+    size, codes = variant.size, _codes(variant)
+    for row, line in enumerate(list_of("board", board, size, "rows, one string each")):
+        if not isinstance(line, str):
+            raise LudiError(f"board row {row} must be one string of tiles, not {shown(line)}")
+        if len(line.split()) != size:
+            raise LudiError(f"board row {row} has {len(line.split())} cells, not {size}")
+        for column, tile in enumerate(line.split()):
+            if tile not in codes:
+                raise tiles.unknown_tile(variant, tile, f"board row {row}, column {column}")
+            put_tile(state, row * size + column, codes[tile])
+
+
+def _load_stages(rules: RaceRules, stages: object, state: State) -> None:
+    listed = list_of("stages", stages, rules.stages, "cells, as the stages option says")
+    for stage, place in enumerate(listed):
+        cell = _tile_at(rules, state, f"stage {stage}", place)
+        if state[NEUTRAL] >> cell & 1:
+            raise LudiError(f"stage {stage} is on a neutral tile; it needs a pictured one")
+        if cell in state[STAGES : STAGES + stage]:
+            raise LudiError(f"stage {stage} shares its tile with another stage")
+        state[STAGES + stage] = cell
+
+
+def _load_pawns(rules: RaceRules, pawns: object, state: State) -> None:
+    for seat, place in enumerate(_by_seat(rules, "pawns", pawns)):
+        cell = UNPLACED if place is None else _tile_at(rules, state, f"pawn {seat}", place)
+        if cell != UNPLACED and cell in state[PAWNS : PAWNS + seat] and not rules.share_tiles:
+            raise LudiError(f"pawn {seat} shares its tile with another, but share_tiles is false")
+        state[PAWNS + seat] = cell
+
+
+def _by_seat(rules: RaceRules, name: str, values: object) -> list[Any]:
+    return list_of(name, values, rules.players, "entries, one for each player")
+
+
+def _tile_at(rules: RaceRules, state: State, name: str, place: object) -> int:
+    row, column = list_of(name, place, 2, "numbers, row and column")
+    row = whole_number(f"the row of {name}", row, 0, rules.size - 1)
+    column = whole_number(f"the column of {name}", column, 0, rules.size - 1)
+    if not state[TILES] >> row * rules.size + column & 1:
+        raise LudiError(f"{name} is on a hole, at row {row}, column {column}; it needs a tile")
+    return row * rules.size + column
+
+
+def _visited(rules: RaceRules, seat: int, stages: object) -> int:
+    listed = list_of(f"visited[{seat}]", stages, None, "stage numbers")
+    numbers = [whole_number(f"a stage in visited[{seat}]", s, 0, rules.stages - 1) for s in listed]
+    if len(set(numbers)) < len(numbers):
+        raise LudiError(f"visited[{seat}] lists a stage twice")
+    return sum(1 << stage for stage in numbers)
+
+
+def _tokens(rules: RaceRules, seat: int, tokens: object) -> int:
+    if rules.slides != UNLIMITED:
+        return whole_number(f"tokens[{seat}] (slides={rules.slides})", tokens, 0, rules.slides)
+    if tokens is not None:
+        raise LudiError(
+            f"tokens[{seat}] must be null, as slides are unlimited, not {shown(tokens)}"
+        )
+    return UNLIMITED
+
+
+def _check_placing(rules: RaceRules, state: State, unplaced: list[int]) -> None:
+    if unplaced != list(range(state[TO_MOVE] + 1)):
+        raise LudiError(
+            f"pawns are placed from the last seat down, so with to_move={state[TO_MOVE]} the "
+            f"unplaced pawns must be those of seats 0 to {state[TO_MOVE]}, not {unplaced}"
+        )
+    if state[TURN] or state[VISITED : VISITED + rules.players].any():
+        raise LudiError("while a pawn is unplaced, turn must be 0 and no stage can be visited")
+    free_tiles = (pawn_targets(rules, state) % 2**64).bit_count()
+    if free_tiles < len(unplaced):
+        raise LudiError(
+            f"{len(unplaced)} pawns are unplaced, but the outer ring has only {free_tiles} "
+            "pictured tiles without a stage or a pawn"
+        )
