@@ -1,0 +1,67 @@
+"""The odds of a reroll.
+
+A colour has 56 sorted hands and 84 sets of dice that it can keep. The colours are thrown
+independently, so an expectation over a reroll is one 84×56 matrix applied along each in turn.
+"""
+
+import functools
+import itertools
+
+import numpy as np
+
+from ludi_envs.bistrio.constants import HAND_INDEX, HANDS, N_HANDS
+from ludi_envs.bistrio.scoring import score_table
+
+FACES = range(1, 7)
+KEEPS = [
+    kept for count in range(4) for kept in itertools.combinations_with_replacement(FACES, count)
+]
+N_KEEPS = len(KEEPS)
+
+# Every score that a throw can have, under either run rule.
+LEVELS = np.array([0, 3, 6, 7, 9, 10, 11, 15, 16, 21, 30, 50])
+N_LEVELS = len(LEVELS)
+
+
+def _keep_index() -> np.ndarray:
+    index = {kept: number for number, kept in enumerate(KEEPS)}
+    return np.array(
+        [
+            [
+                index[tuple(hand[die] for die in range(3) if not bits >> die & 1)]
+                for bits in range(8)
+            ]
+            for hand in HANDS.tolist()
+        ]
+    )
+
+
+def _transitions() -> np.ndarray:
+    chances = np.zeros((N_KEEPS, N_HANDS))
+    for number, kept in enumerate(KEEPS):
+        for thrown in itertools.product(FACES, repeat=3 - len(kept)):
+            chances[number, HAND_INDEX[kept + thrown]] += 6.0 ** -len(thrown)
+    return chances
+
+
+# By hand and by the three bits of an action for that colour: what is kept.
+KEEP_INDEX = _keep_index()
+# By what is kept: the chance of each hand.
+TRANSITIONS = _transitions()
+
+
+def after_reroll(values: np.ndarray) -> np.ndarray:
+    """The expectation of `values[white, red, blue]`, by what each colour keeps."""
+    for _ in range(3):
+        values = np.tensordot(values, TRANSITIONS, axes=(0, 1))
+    return values
+
+
+@functools.cache
+def level_odds(runs: str) -> np.ndarray:
+    """By what the white, red and blue dice keep: the chance of each of `LEVELS`, as float32."""
+    scores = score_table(runs)
+    odds = np.empty((N_KEEPS, N_KEEPS, N_KEEPS, N_LEVELS), np.float32)
+    for index, level in enumerate(LEVELS):
+        odds[..., index] = after_reroll((scores == level).astype(np.float64))
+    return odds

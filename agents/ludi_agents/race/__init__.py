@@ -1,0 +1,1 @@
+"""Agents and solvers for Picto Race."""

@@ -1,0 +1,1 @@
+"""The `ludi` command and the play page. Modules here import the rest only inside a command."""

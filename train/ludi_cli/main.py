@@ -1,0 +1,54 @@
+"""The `ludi` command."""
+
+import io
+import sys
+from typing import Annotated
+
+import typer
+
+from ludi_cli import arena_commands, list_command, play_commands, solve_command, train_commands
+
+app = typer.Typer(
+    help="Environments, agents and tournaments for Bistrio and Picto Race.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+for _module in (train_commands, arena_commands, solve_command, play_commands, list_command):
+    for _name, _command in _module.COMMANDS.items():
+        app.command(_name)(_command)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print(f"ludi {version('ludi-envs')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
+) -> None:
+    pass
+
+
+def main() -> None:
+    """Run the command. Bad input and a failing disk get one line, and no traceback."""
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):  # a legacy code page must not crash a report
+            stream.reconfigure(errors="backslashreplace")
+    try:
+        app(prog_name="ludi")
+    except (ValueError, OSError) as error:
+        from ludi_envs.errors import LudiError
+
+        if not isinstance(error, LudiError | OSError):
+            raise
+        print(f"error: {error}", file=sys.stderr)
+        sys.exit(2 if isinstance(error, LudiError) else 1)
