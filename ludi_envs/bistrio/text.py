@@ -31,25 +31,34 @@ def _name_dice(colour: str, face: int, chosen: int, available: int) -> str:
     return f"{article} {colour} {face}{'s' * (chosen > 1)}"
 
 
+def die_name(state: State, die: int) -> str:
+    aside = " (set aside)" if state[LOCKED] >> die & 1 else ""
+    return f"{COLOURS[die // 3]} {state[DICE + die]}{aside}"
+
+
+def status(options: dict[str, Any], position: Position, state: State) -> str:
+    if state[OVER]:
+        return "game over"
+    limit = " of 4" if options["variant"] == "four_rolls" else ""
+    target = f", target {options['target']}" if options["target"] else ""
+    return (
+        f"round {position['round'] + 1} of {options['rounds']}{target}, "
+        f"seat {position['to_move']}, throw {position['rolls']}{limit}"
+    )
+
+
 def draw(options: dict[str, Any], position: Position, state: State) -> str:
     labels = [
         f"{COLOURS[die // 3][0].upper()}{face}{'*' if position['locked'][die] else ' '}"
         for die, face in enumerate(position["dice"])
     ]
-    if state[OVER]:
-        heading = "Bistrio: game over"
-    else:
-        heading = (
-            f"Bistrio: round {position['round'] + 1} of {options['rounds']}, "
-            f"seat {position['to_move']} to move, throw {position['rolls']}"
-        )
     totals = "   ".join(f"seat {seat}: {total}" for seat, total in enumerate(position["scores"]))
     lines = [
-        heading,
+        f"Bistrio: {status(options, position, state)}",
         "dice    " + " ".join(labels) + ("  (* set aside)" if state[LOCKED] else ""),
         *_layout_rows(labels, best_layout(position["dice"], options["runs"])),
         f"worth   {state[SCORE]} points",
-        f"totals  {totals}" + (f"   target: {options['target']}" if options["target"] else ""),
+        f"totals  {totals}",
     ]
     return "".join(line.rstrip() + "\n" for line in lines)
 

@@ -2,7 +2,7 @@
 
 from ludi_envs.constants import OVER, TO_MOVE, Position, State
 from ludi_envs.race import tiles
-from ludi_envs.race.constants import DIRECTIONS, PAWNS, STAGES, UNPLACED, Variant
+from ludi_envs.race.constants import DIRECTIONS, HOLE, PAWNS, STAGES, UNPLACED, Variant
 from ludi_envs.race.position import board_tiles
 from ludi_envs.race.rules import RaceRules
 
@@ -24,6 +24,19 @@ def describe(rules: RaceRules, variant: Variant, state: State, action: int) -> s
     return f"{verb} {tile}{stage}"
 
 
+def board_in_words(variant: Variant, position: Position) -> str:
+    cells = [
+        ["hole" if tile == HOLE else tiles.name(variant, tile) for tile in line.split()]
+        for line in position["board"]
+    ]
+    for letter, (row, column) in zip(STAGE_LETTERS, position["stages"], strict=False):
+        cells[row][column] += f" with stage {letter}"
+    for seat, pawn in enumerate(position["pawns"]):
+        if pawn:
+            cells[pawn[0]][pawn[1]] += f" under pawn {seat}"
+    return " ".join(f"Row {row}: {', '.join(line)}." for row, line in enumerate(cells))
+
+
 def draw(rules: RaceRules, position: Position, state: State) -> str:
     cells = [line.split() for line in position["board"]]
     for letter, (row, column) in zip(STAGE_LETTERS, position["stages"], strict=False):
@@ -33,7 +46,7 @@ def draw(rules: RaceRules, position: Position, state: State) -> str:
             cells[pawn[0]][pawn[1]] += f"@{seat}"
     width = max(6, *(len(cell) + 1 for line in cells for cell in line))
     lines = [
-        f"Picto Race: {_status(rules, position, state)}",
+        f"Picto Race: {status(rules, position, state)}",
         "    " + "".join(f"{f'[{column}]':{width}}" for column in range(rules.size)),
         *(
             f"[{row}] " + "".join(f"{cell:{width}}" for cell in line)
@@ -48,7 +61,7 @@ def draw(rules: RaceRules, position: Position, state: State) -> str:
     return "".join(line.rstrip() + "\n" for line in lines)
 
 
-def _status(rules: RaceRules, position: Position, state: State) -> str:
+def status(rules: RaceRules, position: Position, state: State) -> str:
     for seat, visited in enumerate(position["visited"]):
         if len(visited) == rules.stages:
             return f"seat {seat} has won"

@@ -1,0 +1,197 @@
+"""Bistrio's picture: the dice in their best layout, its lines, and the totals."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from ludi_envs.bistrio import text
+from ludi_envs.bistrio.constants import COLOURS, HOLLOW_SQUARE_POINTS, N_DICE, SCORE, TOP_SCORE
+from ludi_envs.bistrio.scoring import best_layout
+from ludi_envs.bistrio.shapes import Cell, touching_runs
+from ludi_envs.constants import State
+from ludi_envs.drawing.picture import (
+    CARD_TEXT_LEFT,
+    CARD_WIDTH,
+    GOLD,
+    INK,
+    TABLE_SIDE,
+    WHITE,
+    Picture,
+    seat_card,
+    seat_names,
+)
+from ludi_envs.drawing.scene import (
+    Box,
+    Group,
+    Line,
+    Point,
+    Polygon,
+    Scene,
+    Shape,
+    Text,
+    disc,
+    pairs,
+)
+from ludi_envs.game import Game
+
+DIE_SIDE = 72
+
+_PITCH = 92
+_FELT, _TRAY, _SHADOW, _CHALK = "#1f5c46", "#194c3a", "#123a2c", "#cfe6db"
+_BODIES = {"white": "#fdfcf7", "red": "#d3342f", "blue": "#2867d4"}
+_LAYOUT_TOP, _TRAY_TOP, _TRAY_MIDDLE = 92, 468, 544
+_PIPS = {
+    1: pairs(0, 0),
+    2: pairs(-1, 1, 1, -1),
+    3: pairs(-1, 1, 0, 0, 1, -1),
+    4: pairs(-1, -1, -1, 1, 1, -1, 1, 1),
+    5: pairs(-1, -1, -1, 1, 0, 0, 1, -1, 1, 1),
+    6: pairs(-1, -1, -1, 0, -1, 1, 1, -1, 1, 0, 1, 1),
+}
+
+
+class Arrangement(NamedTuple):
+    """Where each die's centre lies on the table, the ends of each line, and the idle dice."""
+
+    centres: list[Point]
+    lines: list[tuple[Point, Point]]
+    spare: list[int]
+
+
+def draw(game: Game, state: State) -> np.ndarray:
+    return picture(game, state, seat_names(game)).pixels()
+
+
+def picture(
+    game: Game, state: State, names: Sequence[str], last: tuple[State, int] | None = None
+) -> Picture:
+    """`last` is the state and the action that led here, to animate from."""
+    cards = [
+        _card(game, state, seat, name, total)
+        for seat, (name, total) in enumerate(zip(names, game.dump(state)["scores"], strict=True))
+    ]
+    status = text.status(game.options, game.dump(state), state)
+    return Picture(game.title, status, _table(game, state, last), cards)
+
+
+def arrange(game: Game, state: State) -> Arrangement:
+    cells = _compact(best_layout(game.dump(state)["dice"], game.options["runs"]))
+    spare = [die for die in range(N_DICE) if die not in cells]
+    middle = (_LAYOUT_TOP + (_TRAY_TOP if cells and spare else TABLE_SIDE - 16)) / 2
+    if not cells:  # staggered, so as not to look like a layout
+        centres = [(108 + 48 * die, middle - 52 + 104 * (die % 2)) for die in spare]
+        return Arrangement(list(centres), [], [])
+    last_row, last_column = np.max(list(cells.values()), axis=0).tolist()
+
+    def centre(cell: Cell) -> Point:
+        row, column = cell[0] - last_row / 2, cell[1] - last_column / 2
+        return TABLE_SIDE / 2 + column * _PITCH, middle + row * _PITCH
+
+    places = {die: centre(cell) for die, cell in cells.items()}
+    for index, die in enumerate(spare):
+        places[die] = (TABLE_SIDE / 2 + (index - (len(spare) - 1) / 2) * _PITCH, _TRAY_MIDDLE)
+    lines = [(centre(run[0]), centre(run[-1])) for run in touching_runs(tuple(cells.values()))]
+    return Arrangement([places[die] for die in range(N_DICE)], lines, spare)
+
+
+def die_shapes(colour: str, face: int, locked: bool = False) -> list[Shape]:
+    """A die round the origin. Each colour has its own shape of pip."""
+    pips: dict[str, Shape] = {
+        "white": disc(0, 0, 7, INK),
+        "red": Polygon(pairs(0, -9, 9, 0, 0, 9, -9, 0), WHITE),
+        "blue": Box(0, 0, 13, 13, 1, WHITE),
+    }
+    shapes: list[Shape] = [
+        Box(0, 3, DIE_SIDE, DIE_SIDE, 13, _SHADOW),
+        Box(0, 0, DIE_SIDE, DIE_SIDE, 13, _BODIES[colour], _SHADOW, 1.5),
+        *(Group(19.5 * x, 19.5 * y, [pips[colour]]) for x, y in _PIPS[face]),
+    ]
+    if locked:
+        padlock = [
+            disc(0, 0, 14, INK, WHITE, 1.5),
+            Box(0, -2.5, 8, 11, 4, None, WHITE, 2),
+            Box(0, 3, 14, 10, 2, WHITE),
+        ]
+        shapes.append(Group(DIE_SIDE / 2 - 1, 1 - DIE_SIDE / 2, padlock))
+    return shapes
+
+
+def _compact(layout: Sequence[Cell | None]) -> dict[int, Cell]:
+    """The layout's separate groups side by side, each turned so that all fit the table."""
+    placed = {die: cell for die, cell in enumerate(layout) if cell}
+    columns = {column for _, column in placed.values()}
+    cells: dict[int, Cell] = {}
+    for left in sorted(column for column in columns if column - 1 not in columns):
+        right = min(column for column in columns if column >= left and column + 1 not in columns)
+        group = {die: (r, c - left) for die, (r, c) in placed.items() if left <= c <= right}
+        last_row = max(row for row, _ in group.values())
+        is_one_line_of_several = len(group) == 3 < len(placed)
+        if is_one_line_of_several or last_row > right - left:
+            group = {die: (column, row) for die, (row, column) in group.items()}
+        start = max((column + 2 for _, column in cells.values()), default=0)
+        cells |= {die: (row, start + column) for die, (row, column) in group.items()}
+    return cells
+
+
+def _table(game: Game, state: State, last: tuple[State, int] | None) -> Scene:
+    position, middle = game.dump(state), TABLE_SIDE / 2
+    centres, lines, spare = arrange(game, state)
+    worth = f"{state[SCORE]} points"
+    reason = _reason(int(state[SCORE]), len(lines), N_DICE - len(spare))
+    shapes: list[Shape] = [
+        Box(middle, middle, TABLE_SIDE, TABLE_SIDE, 16, _FELT),
+        Text(middle, 38, worth, 34, WHITE, bold=True),
+        Text(middle, 72, reason, 20, _CHALK),
+    ]
+    if spare:
+        shapes.append(Box(middle, (_TRAY_TOP + 592) / 2, 584, 592 - _TRAY_TOP, 10, _TRAY))
+        shapes.append(Text(middle, _TRAY_TOP + 19, "off the grid", 18, _CHALK))
+    shapes += [_line_mark(*ends) for ends in lines]
+    origins = _origins(game, state, *last) if last else {}
+    for die, face in enumerate(position["dice"]):
+        body = die_shapes(COLOURS[die // 3], face, position["locked"][die])
+        is_new = last is not None and die not in origins
+        shapes.append(Group(*centres[die], body, came_from=origins.get(die), is_new=is_new))
+    dice = ", ".join(text.die_name(state, die) for die in range(N_DICE))
+    return Scene(TABLE_SIDE, TABLE_SIDE, shapes, f"{dice}: {worth}, {reason}")
+
+
+def _line_mark(first: Point, last: Point) -> Line:
+    """A bar under three dice, which shows between them and at both ends."""
+    beyond = (DIE_SIDE / 2 + 3) / (2 * _PITCH)
+    x, y = (last[0] - first[0]) * beyond, (last[1] - first[1]) * beyond
+    return Line([(first[0] - x, first[1] - y), (last[0] + x, last[1] + y)], GOLD, 16)
+
+
+def _reason(points: int, lines: int, dice: int) -> str:
+    squares = {TOP_SCORE: "the full square", HOLLOW_SQUARE_POINTS: "the hollow square"}
+    if lines == 0:
+        return "no line"
+    counts = {"line": lines, "crossing": 3 * lines - dice}
+    words = (f"{count} {noun}{'s' * (count > 1)}" for noun, count in counts.items() if count)
+    return squares.get(points, ", ".join(words))
+
+
+def _origins(game: Game, state: State, before: State, action: int) -> dict[int, Point]:
+    """Where each die that was not thrown lay before."""
+    old, new = game.dump(before), game.dump(state)
+    centres, origins = arrange(game, before).centres, {}
+    if new["scores"] != old["scores"] or new["rolls"] == 1:  # another turn, or the end
+        return dict(enumerate(centres)) if new["dice"] == old["dice"] else {}
+    for kept in range(N_DICE):
+        first = kept - kept % 3
+        alike = [die for die in range(first, first + 3) if new["dice"][die] == old["dice"][kept]]
+        unclaimed = [die for die in alike if die not in origins]
+        if unclaimed and not action >> kept & 1:
+            origins[unclaimed[0]] = centres[kept]
+    return origins
+
+
+def _card(game: Game, state: State, seat: int, name: str, total: int) -> Scene:
+    room = CARD_WIDTH - CARD_TEXT_LEFT - 24 - 18 * len(str(total))
+    details = [
+        Text(CARD_TEXT_LEFT, 34, name, 22, INK, "start", room=room),
+        Text(CARD_WIDTH - 16, 34, str(total), 30, INK, "end", bold=True),
+    ]
+    return seat_card(game, state, seat, details, f"{name}: {total} points")

@@ -1,0 +1,86 @@
+"""What the pictures of all games share: a heading, a square table, and a card for each seat."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from ludi_envs.constants import State
+from ludi_envs.drawing.scene import Box, Group, Polygon, Scene, Shape, Text, disc, pairs, star
+from ludi_envs.game import Game
+
+PAPER, WHITE, INK, GREY, PALE = "#faf7f0", "#ffffff", "#20242c", "#5d6470", "#d9d4c7"
+GOLD = "#f5c132"
+SEAT_COLOURS = (
+    "#7b3fb8", "#c85200", "#00797f", "#b8287a", "#6b6410", "#35508f", "#7a4630", "#4c5560",
+)  # fmt: skip
+
+TABLE_SIDE = 600
+CARD_WIDTH, CARD_HEIGHT = 296, 68
+CARD_TEXT_LEFT = 66
+
+_MARGIN, _HEADING_HEIGHT, _GAP, _CAPTION_HEIGHT = 20, 60, 8, 32
+
+
+class Picture(NamedTuple):
+    """The parts of a picture. A page lays them out to fit its screen."""
+
+    title: str
+    status: str
+    table: Scene
+    cards: Sequence[Scene]
+
+    def whole(self, caption: str | None = None) -> Scene:
+        """All the parts in one scene, whose size depends only on the number of seats."""
+        right, cards_top = _MARGIN + TABLE_SIDE, _HEADING_HEIGHT + TABLE_SIDE + _GAP
+        shapes: list[Shape] = [
+            Text(_MARGIN, 32, self.title, 28, INK, "start", bold=True),
+            Text(right, 34, self.status, 19, GREY, "end", room=440),
+            Group(_MARGIN, _HEADING_HEIGHT, self.table.shapes),
+        ]
+        if caption is not None:
+            shapes.append(Text(_MARGIN, cards_top + 13, caption, 18, INK, "start", room=TABLE_SIDE))
+            cards_top += _CAPTION_HEIGHT
+        for seat, card in enumerate(self.cards):
+            row, column = divmod(seat, 2)
+            x, y = _MARGIN + column * (CARD_WIDTH + _GAP), cards_top + row * (CARD_HEIGHT + _GAP)
+            shapes.append(Group(x, y, card.shapes))
+        bottom = cards_top + (len(self.cards) + 1) // 2 * (CARD_HEIGHT + _GAP) - _GAP
+        return Scene(right + _MARGIN, bottom + _MARGIN, shapes)
+
+    def pixels(self) -> np.ndarray:
+        from ludi_envs.drawing.raster import paint
+
+        return np.array(paint(self.whole(), PAPER))
+
+
+def seat_names(game: Game) -> list[str]:
+    return [f"seat {seat}" for seat in range(game.players)]
+
+
+def seat_badge(seat: int) -> list[Shape]:
+    """A seat's numbered disc, of radius 16 round the origin."""
+    return [
+        disc(0, 0, 16, SEAT_COLOURS[seat], WHITE, 2.5),
+        Text(0, 0, str(seat), 21, WHITE, bold=True),
+    ]
+
+
+def seat_card(game: Game, state: State, seat: int, details: Sequence[Shape], words: str) -> Scene:
+    """A card round `details`, with an arrow for the seat to move and a star for a winner."""
+    shares = game.shares(state)
+    is_moving = shares is None and seat == game.to_move(state)
+    has_won = shares is not None and game.players > 1 and game.returns(state)[seat] > 0
+    outline, thickness = (SEAT_COLOURS[seat], 3) if is_moving or has_won else (PALE, 1.5)
+    middle = CARD_HEIGHT / 2
+    shapes: list[Shape] = [
+        Box(CARD_WIDTH / 2, middle, CARD_WIDTH - 3, CARD_HEIGHT - 3, 12, WHITE, outline, thickness),
+        Group(39, middle, seat_badge(seat), 1.1),
+        *details,
+    ]
+    if is_moving:
+        shapes.append(Group(9, middle, [Polygon(pairs(0, -8, 10, 0, 0, 8), INK)]))
+    if has_won:
+        shapes.append(Group(22, middle - 15, [Polygon(star(5, 14, 6), GOLD, INK, 1.2)]))
+    words += ", to move" * is_moving + ", winner" * bool(has_won)
+    return Scene(CARD_WIDTH, CARD_HEIGHT, shapes, words)

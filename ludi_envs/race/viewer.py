@@ -1,0 +1,160 @@
+"""Picto Race's picture: the tiles, the stages, the pawns, and each seat's progress."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from ludi_envs.constants import Position, State
+from ludi_envs.drawing.picture import (
+    CARD_TEXT_LEFT,
+    CARD_WIDTH,
+    GOLD,
+    GREY,
+    INK,
+    PALE,
+    SEAT_COLOURS,
+    TABLE_SIDE,
+    WHITE,
+    Picture,
+    seat_badge,
+    seat_card,
+    seat_names,
+)
+from ludi_envs.drawing.scene import Box, Group, Line, Point, Scene, Shape, Text, disc, pairs
+from ludi_envs.race import text
+from ludi_envs.race.constants import HOLE
+from ludi_envs.race.figures import tile_shapes
+
+if TYPE_CHECKING:
+    from ludi_envs.race.game import PictoRace
+
+STEPS = ((-1, 0), (0, 1), (1, 0), (0, -1))  # in rows and columns, by direction
+
+_BOARD, _PIT, _LABEL = "#3a4150", "#232833", "#c5cad4"
+_LEFT_BORDER, _RIGHT_BORDER = 26, 10
+# Where the pawns on one tile stand, clear of its figure, its initial and its stage.
+_PAWN_SPOTS = pairs(33, 32, -33, 32, 37, 2, -37, 2, 0, 37, 0, -37)
+
+
+def draw(game: "PictoRace", state: State) -> np.ndarray:
+    return picture(game, state, seat_names(game)).pixels()
+
+
+def picture(
+    game: "PictoRace", state: State, names: Sequence[str], last: tuple[State, int] | None = None
+) -> Picture:
+    """`last` is the state and the action that led here, to mark and to animate."""
+    position = game.dump(state)
+    cards = [_card(game, state, position, seat, name) for seat, name in enumerate(names)]
+    status = text.status(game.rules, position, state)
+    return Picture(game.title, status, _table(game, position, last), cards)
+
+
+def pitch(game: "PictoRace") -> float:
+    return (TABLE_SIDE - _LEFT_BORDER - _RIGHT_BORDER) / game.rules.size
+
+
+def centre(game: "PictoRace", row: float, column: float) -> Point:
+    return _LEFT_BORDER + (column + 0.5) * pitch(game), _LEFT_BORDER + (row + 0.5) * pitch(game)
+
+
+def _table(game: "PictoRace", position: Position, last: tuple[State, int] | None) -> Scene:
+    middle, scale = TABLE_SIDE / 2, pitch(game) / 100
+    shapes: list[Shape] = [Box(middle, middle, TABLE_SIDE, TABLE_SIDE, 16, _BOARD)]
+    for index in range(game.rules.size):
+        along = centre(game, index, index)[0]
+        shapes += [Text(along, 14, str(index), 16, _LABEL), Text(14, along, str(index), 16, _LABEL)]
+    slid = _slid_tile(game, last[1]) if last else {}
+    tiles: list[Shape] = []
+    for row, line in enumerate(position["board"]):
+        for column, tile in enumerate(line.split()):
+            place = centre(game, row, column)
+            shapes.append(Group(*place, [Box(0, 0, 90, 90, 11, _PIT)], scale))
+            if tile != HOLE:
+                figure = tile_shapes(game.variant, tile) + _stage_mark(position, row, column)
+                tiles.append(Group(*place, figure, scale, slid.get((row, column))))
+    trail = _trail(game, position, *last) if last else []
+    shapes += [*tiles, *trail, *_pawns(game, position, last and game.dump(last[0]))]
+    return Scene(TABLE_SIDE, TABLE_SIDE, shapes, text.board_in_words(game.variant, position))
+
+
+def _slid_tile(game: "PictoRace", action: int) -> dict[tuple[int, int], Point]:
+    """If `action` is a slide: the cell that the tile went to, with the point it came from."""
+    cells = game.rules.size**2
+    if not cells <= action < game.idle_action:
+        return {}
+    cell, direction = divmod(action - cells, 4)
+    (row, column), (down, right) = divmod(cell, game.rules.size), STEPS[direction]
+    return {(row + down, column + right): centre(game, row, column)}
+
+
+def _trail(game: "PictoRace", position: Position, before: State, action: int) -> list[Shape]:
+    """Dots along the last move, in the colour of the seat that made it."""
+    seat, scale = game.to_move(before), pitch(game) / 100
+    was, now = game.dump(before)["pawns"][seat], position["pawns"][seat]
+    if slid := _slid_tile(game, action):
+        [(cell, start)] = slid.items()
+        end, count = np.mean([start, centre(game, *cell)], axis=0), 3
+    elif was and was != now:
+        corner = np.multiply(_PAWN_SPOTS[0], scale)
+        start, end = centre(game, *was) + corner, centre(game, *now) + corner
+        count = 5 * int(np.abs(np.subtract(was, now)).sum())
+    else:
+        return []
+    dots = np.linspace(start, end, count, endpoint=False).tolist()
+    return [disc(x, y, 5.5 * scale, SEAT_COLOURS[seat], WHITE, 1.2) for x, y in dots]
+
+
+def _stage_mark(position: Position, row: int, column: int) -> list[Shape]:
+    if [row, column] not in position["stages"]:
+        return []
+    letter = text.STAGE_LETTERS[position["stages"].index([row, column])]
+    return [
+        Box(0, 0, 92, 92, 10, None, GOLD, 6),
+        Box(32, -32, 32, 32, 7, GOLD, INK, 2),
+        Text(32, -32, letter, 25, INK, bold=True),
+    ]
+
+
+def _pawns(game: "PictoRace", position: Position, before: Position | None) -> list[Shape]:
+    scale = pitch(game) / 100
+    rings: list[Shape] = []
+    badges: list[Shape] = []
+    for seat, cell in enumerate(position["pawns"]):
+        if cell is None:
+            continue
+        was = before["pawns"][seat] if before else cell
+        origin = centre(game, *was) if was and was != cell else None
+        earlier = position["pawns"][:seat].count(cell)
+        size = 1.15 if position["pawns"].count(cell) <= 2 else 0.85
+        badge = Group(*_PAWN_SPOTS[earlier], seat_badge(seat), size * min(1, 0.75 / scale))
+        badges.append(Group(*centre(game, *cell), [badge], scale, origin, was is None))
+        if not earlier and cell not in position["stages"]:
+            ring = Box(0, 0, 91, 91, 10, None, SEAT_COLOURS[seat], 7)
+            rings.append(Group(*centre(game, *cell), [ring], scale, origin, was is None))
+    return rings + badges
+
+
+def _card(game: "PictoRace", state: State, position: Position, seat: int, name: str) -> Scene:
+    tokens, visited = position["tokens"][seat], position["visited"][seat]
+    room = CARD_WIDTH - CARD_TEXT_LEFT - 12
+    details: list[Shape] = [Text(CARD_TEXT_LEFT, 20, name, 20, INK, "start", room=room)]
+    for stage, letter in enumerate(text.STAGE_LETTERS[: game.rules.stages]):
+        fill, outline, ink = (GOLD, INK, INK) if stage in visited else (WHITE, PALE, GREY)
+        mark = [Box(0, 0, 20, 20, 5, fill, outline, 1.5), Text(0, 0, letter, 15, ink, bold=True)]
+        details.append(Group(CARD_TEXT_LEFT + 11 + 24 * stage, 47, mark))
+    details.append(Group(CARD_WIDTH - 22, 47, _tokens(tokens)))
+    letters = ", ".join(text.STAGE_LETTERS[stage] for stage in visited) or "none"
+    words = f"{name}: stages {letters}; slides {'unlimited' if tokens is None else tokens}"
+    return seat_card(game, state, seat, details, words)
+
+
+def _tokens(tokens: int | None) -> list[Shape]:
+    """A disc for each slide token, leftward from the origin; or one disc, and how many."""
+    token = [disc(0, 0, 9.5, _BOARD), Line(pairs(-2, -4.5, 3, 0, -2, 4.5), WHITE, 2.2)]
+    if tokens is None:
+        return [*token, *(Box(x, 0, 10, 9, 4.5, None, INK, 1.8) for x in (-30, -20))]
+    if 0 < tokens <= 3:
+        return [Group(-22 * index, 0, token) for index in range(tokens)]
+    return [*token, Text(-13, 0, str(tokens), 17 if tokens < 1000 else 14, INK, "end")]

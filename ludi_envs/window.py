@@ -1,0 +1,71 @@
+"""The window of the `human` render mode. Where there is no screen, it does nothing."""
+
+import os
+import sys
+from typing import Any
+
+import numpy as np
+
+_UNSEEN_DRIVERS = ("dummy", "offscreen", "evdev")
+
+
+class Window:
+    """One window, so that several environments can each have theirs."""
+
+    def __init__(self, title: str) -> None:
+        self._title = title
+        self._window: Any = None
+        self._clock: Any = None
+        self._may_open = _may_have_screen()
+
+    def show(self, frame: np.ndarray, frames_a_second: float) -> None:
+        """Show an RGB frame, at most so many a second. A window that was closed stays closed."""
+        if self._may_open:
+            self._may_open = False
+            self._open(frame.shape[1], frame.shape[0])
+        if self._window is None:
+            return
+        pygame = _pygame()
+        closings = pygame.event.get(pygame.WINDOWCLOSE)
+        pygame.event.clear()
+        for event in closings:
+            if event.window is self._window:
+                self.close()
+            else:
+                pygame.event.post(event)  # for the window that it belongs to
+        if self._window is not None:
+            picture = pygame.surfarray.make_surface(frame.swapaxes(0, 1))
+            self._window.get_surface().blit(picture, (0, 0))
+            self._window.flip()
+            self._clock.tick(frames_a_second)
+
+    def close(self) -> None:
+        if self._window is not None:
+            self._window.destroy()
+        self._window, self._may_open = None, False
+
+    def _open(self, width: int, height: int) -> None:
+        pygame = _pygame()
+        try:
+            pygame.display.init()
+            if pygame.display.get_driver() not in _UNSEEN_DRIVERS:
+                self._window = pygame.Window(self._title, (width, height))
+                self._clock = pygame.time.Clock()
+        except pygame.error:
+            return  # the screen that the environment variables name is not there
+
+
+def _may_have_screen() -> bool:
+    """Asked first, because SDL complains on stderr while it looks for a screen in vain."""
+    if driver := os.environ.get("SDL_VIDEODRIVER"):
+        return driver not in _UNSEEN_DRIVERS
+    named = any(os.environ.get(name) for name in ("DISPLAY", "WAYLAND_DISPLAY"))
+    return named or sys.platform in ("win32", "darwin")
+
+
+def _pygame() -> Any:
+    os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")
+    os.environ.setdefault("SDL_NO_SIGNAL_HANDLERS", "1")  # or SDL would swallow SIGTERM
+    import pygame
+
+    return pygame
