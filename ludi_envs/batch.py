@@ -95,6 +95,14 @@ class Batch:
             self._states, self._ledgers = before
             raise
 
+    def set_opponents(self, opponents: Opponents) -> None:
+        self._opponents, self._table = opponents, self._table._replace(called=opponents.called)
+        self.reseed_opponents()
+
+    def reseed_opponents(self) -> None:
+        """Make the opponents' own generators depend on nothing but what `save` holds."""
+        self._opponents.seed(int(self._ledgers[0].sum() % 2**62), rebuild=True)
+
     def show(self) -> tuple[np.ndarray, np.ndarray]:
         """The learner's observation and mask in every game."""
         observations, masks = self._blank_views()

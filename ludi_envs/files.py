@@ -4,6 +4,7 @@ Only plain data comes out: no tag can build an object, and sizes are checked as 
 """
 
 import codecs
+import contextlib
 import os
 import re
 import unicodedata
@@ -65,6 +66,14 @@ class Document:
         )
         named = [(match.start(), name) for match, name in zip(found, names, strict=True) if match]
         return self.error([*keys, min(named)[1]] if named else keys, message)
+
+    @contextlib.contextmanager
+    def placing(self, *keys: str | int) -> Iterator[None]:
+        """Give the errors raised inside their place under `keys`."""
+        try:
+            yield
+        except LudiError as error:
+            raise self.locate(error, *keys) from None
 
 
 def user_path(path: str | os.PathLike[str], folder: Path = Path()) -> Path:

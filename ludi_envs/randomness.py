@@ -77,6 +77,19 @@ def derive_each(key: int, labels: np.ndarray) -> np.ndarray:
     return keys
 
 
+@compiled
+def _uniform_each(keys: np.ndarray, draws: np.ndarray) -> None:
+    for index in range(len(keys)):
+        draws[index] = (derive(keys[index], 0) >> 10) / 2.0**53
+
+
+def uniform_each(keys: np.ndarray) -> np.ndarray:
+    """For each key, a uniform number in [0, 1)."""
+    draws = np.empty(len(keys))
+    _uniform_each(keys, draws)
+    return draws
+
+
 def draw_key(rng: np.random.Generator) -> int:
     return int(rng.integers(2**63))
 

@@ -93,6 +93,12 @@ class LudiEnv(gymnasium.Env[np.ndarray, Any]):
         kernels.write_offer(self.game.rules, self._current(), ended, mask)
         return mask
 
+    def set_opponent(self, opponent: Any) -> None:
+        """Seat other opponents, from the next move on."""
+        self._opponents = Opponents(self.game, opponent)
+        self._opponents.seed(int(self._ledger[DEAL]), rebuild=True)
+        self._table = self._table._replace(called=self._opponents.called)
+
     def position(self) -> Position:
         """The current position as plain data."""
         return self.game.dump(self._current())

@@ -93,6 +93,10 @@ class LudiVectorEnv(VectorEnv):
         """One row a game: 1 for each action that is legal now, as int8."""
         return self.batch.show()[1]
 
+    def set_opponent(self, opponent: Any) -> None:
+        """Seat other opponents in every game, from the next move on."""
+        self.batch.set_opponents(Opponents(self.game, opponent))
+
     def positions(self) -> list[Position]:
         """Each game's current position as plain data."""
         return [self.game.dump(state) for state in self.batch.states]

@@ -23,18 +23,11 @@ def make_agent(spec: str | os.PathLike[str], env: Any, seed: int | None = 0) -> 
         return builder(**_arguments(builder, parsed, offered))
     if parsed.attribute:
         return _users_agent(parsed, offered)
-    path = parsed.path
-    if path is None or not os.path.lexists(path):
-        raise LudiError(
-            unknown_name("agent", parsed.source, BUILT_IN)
-            + ", a run folder, a saved .zip, module:Class or file.py:Class"
-        )
-    if path.suffix == ".py":
-        raise LudiError(f"name the agent's class after the file, as in {parsed.source}:Agent")
+    parsed.check_exists()
     require_extra("train", f"the trained agent {parsed.source}")
     from ludi_agents.networks.agent import load_agent
 
-    return load_agent(**_arguments(load_agent, parsed, {**offered, "path": path}))
+    return load_agent(**_arguments(load_agent, parsed, {**offered, "path": parsed.path}))
 
 
 def game_of(env: Any) -> Game:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from ludi_envs.errors import LudiError, shown
+from ludi_envs.errors import LudiError, shown, unknown_name
 from ludi_envs.files import plain_value, user_path
 
 MAX_SPEC_LENGTH = 10_000
@@ -56,6 +56,21 @@ class Spec:
         path = user_path(self.source, folder).resolve()
         is_misspelt_name = re.fullmatch(r"\w+", self.source) and not path.exists()
         return self if is_misspelt_name else replace(self, source=str(path))
+
+    def check_exists(self) -> None:
+        """Refuse a spec that names neither a built-in agent nor anything on disk."""
+        path = self.path
+        if path is None:
+            return
+        if self.attribute and not path.is_file():
+            raise LudiError(f"cannot load {self}: there is no file {path}")
+        if not os.path.lexists(path):
+            others = "a run folder, a saved .zip, module:Class or file.py:Class"
+            if re.fullmatch(r"[\w-]+", self.source):
+                raise LudiError(f"{unknown_name('agent', self.source, BUILT_IN)}, {others}")
+            raise LudiError(f"there is no {path}; an agent is {', '.join(BUILT_IN)}, {others}")
+        if path.suffix == ".py" and not self.attribute:
+            raise LudiError(f"name the agent's class after the file, as in {self.source}:Agent")
 
     def __str__(self) -> str:
         options = ", ".join(f"{name}={value!r}" for name, value in self.options.items())

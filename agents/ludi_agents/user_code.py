@@ -17,9 +17,8 @@ _neighbours: dict[str, Path] = {}
 
 
 def load_class(spec: Spec) -> Any:
+    spec.check_exists()
     path = spec.path
-    if path and not path.is_file():
-        raise LudiError(f"cannot load {spec}: there is no file {path}")
     try:
         module = _import_file(path.resolve()) if path else _import_module(spec.source)
     except (Exception, SystemExit) as error:

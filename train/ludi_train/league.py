@@ -1,0 +1,61 @@
+"""The learner's opponents: a weighted list of agents, and a pool of its frozen past selves."""
+
+import numpy as np
+
+from ludi_agents import make_agent
+from ludi_agents.networks.agent import NetworkAgent
+from ludi_agents.networks.model import Model, Weights
+from ludi_envs.agent import Agent, KeyedAgent, ask, is_keyed
+from ludi_envs.constants import State
+from ludi_envs.game import Game
+from ludi_envs.randomness import game_part
+from ludi_train.config import TrainConfig
+
+
+class League(KeyedAgent):
+    """Draws one member for each seat of each game, and asks each member once a ply.
+
+    The draw is a function of the deal, so there is nothing to remember, or to checkpoint.
+    """
+
+    def __init__(self, config: TrainConfig, game: Game) -> None:
+        super().__init__(game, 0)
+        self._config = config
+        self._listed = [make_agent(entry.agent, game) for entry in config.opponents]
+        pool = config.self_play
+        weights = [entry.weight for entry in config.opponents] + [
+            pool.weight / pool.size
+        ] * pool.size
+        self._bounds = np.cumsum(weights) / np.sum(weights)
+        self._pool: list[Agent] = []
+        self.frozen: list[Weights] = []  # by place in the pool
+
+    def freeze(self, weights: Weights, number: int) -> None:
+        """Put past self `number` in the pool, in place of the oldest if it is full."""
+        config, place = self._config, number % self._config.self_play.size
+        policy = Model(self.game, config.policy, config.policy_kwargs, weights).build(self.game)
+        self.frozen[place : place + 1] = [weights]
+        self._pool[place : place + 1] = [NetworkAgent(policy, self.game)]
+
+    def reseed(self, seed: int) -> None:
+        """Seed the members that keep a generator, so that a resumed run finds them as they were."""
+        for index, agent in enumerate(self._listed):
+            if not is_keyed(agent, self.game):
+                if seed_game := getattr(agent, "seed_game", None):
+                    seed_game(seed)
+                else:
+                    self._listed[index] = make_agent(
+                        self._config.opponents[index].agent, self.game, seed
+                    )
+
+    def choose(self, states: State, keys: np.ndarray) -> np.ndarray:
+        members = [*self._listed, *self._pool]
+        drawn = np.searchsorted(self._bounds[:-1], game_part(keys), side="right")
+        if self._pool:  # until the pool is full, its members stand in for the empty places
+            past = drawn >= len(self._listed)
+            drawn[past] = len(self._listed) + (drawn[past] - len(self._listed)) % len(self._pool)
+        actions = np.empty(len(states), np.int64)
+        for member in np.unique(drawn):
+            rows = drawn == member
+            actions[rows] = ask(members[member], self.game, states[rows], keys[rows])
+        return actions
