@@ -53,8 +53,8 @@ class ScorerOptions(Section):
 
 
 class DiceOptions(ScorerOptions):
-    rank: Annotated[Whole, Field(ge=1, le=MAX_WIDTH)] = 32
-    """How many three-way products of the colours make up a reroll's logit."""
+    rank: Annotated[Whole, Field(ge=8, le=MAX_WIDTH, multiple_of=8)] = 32
+    """How many three-way products of the colours make up a reroll's logit; a multiple of 8."""
 
 
 @dataclass(frozen=True)

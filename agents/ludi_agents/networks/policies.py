@@ -8,8 +8,10 @@ from torch import nn
 
 from ludi_agents.bistrio.odds import KEEP_INDEX, LEVELS, N_LEVELS
 from ludi_agents.networks import dice_features, route_features
+from ludi_agents.networks.architectures import DiceOptions
 from ludi_agents.networks.dice_features import KEPT_FACES, LEAD, MIRRORED, POINTS, SCORE, TO_TARGET
 from ludi_agents.networks.scoring_policy import ScoringPolicy
+from ludi_agents.networks.triple_product import TripleProduct
 from ludi_agents.networks.wrappers import FEATURE_LIMIT
 
 # A lone player's returns are points, which are far larger than a fresh network's outputs.
@@ -29,7 +31,7 @@ class DicePolicy(ScoringPolicy):
     game_id = "Bistrio-v0"
 
     def __init__(self, *arguments: Any, rank: int = 32, **options: Any) -> None:
-        self.rank = rank
+        self.rank = DiceOptions(rank=rank).rank
         super().__init__(*arguments, **options)
 
     def build_layers(self) -> None:
@@ -39,13 +41,11 @@ class DicePolicy(ScoringPolicy):
 
     def assess(self, observations: np.ndarray) -> tuple[torch.Tensor, torch.Tensor]:
         context = self.tensor(dice_features.context(observations))
-        keeps = self.tensor(KEEP_INDEX[dice_features.hands(observations)])
+        keeps = KEEP_INDEX[dice_features.hands(observations)]
         vectors = self.keep_net(self.tensor(KEPT_FACES))
         vectors = torch.cat([vectors, vectors[self.tensor(MIRRORED)]], dim=1)
-        white, red, blue = (nn.functional.embedding(keeps[:, c], vectors) for c in range(3))
         bank, weights = self.actor(context).split([1, self.rank], dim=1)
-        pairs = (blue * weights.repeat(1, 2)[:, None])[:, :, None] * red[:, None]
-        rerolls = torch.bmm(pairs.flatten(1, 2), white.transpose(1, 2)).flatten(1)[:, 1:]
+        rerolls = TripleProduct.apply(vectors, weights.repeat(1, 2), keeps)[:, 1:]
         # The critic learns what the dice are worth from how much the actor likes its best reroll.
         promise = (rerolls.amax(dim=1, keepdim=True) - rerolls.mean(dim=1, keepdim=True)).detach()
         value = self.critic(torch.cat([context, promise / 8], dim=1))
