@@ -1,0 +1,79 @@
+"""Playing a one-player race by its solver."""
+
+import logging
+
+import numpy as np
+
+from ludi_agents.race.heuristic import ShortestRoute
+from ludi_agents.race.solver import BUDGET, Answer, solve
+from ludi_agents.solving import Move, OutOfReachError
+from ludi_envs import kernels
+from ludi_envs.agent import KeyedAgent
+from ludi_envs.constants import OVER, State
+from ludi_envs.game import Game
+from ludi_envs.race.constants import TURN
+from ludi_envs.race.rules import RaceRules, has_won
+
+
+class FewestTurns(KeyedAgent):
+    """Takes the first step of a shortest route. Where none finishes, it plays as `heuristic`."""
+
+    def __init__(self, game: Game, seed: int | None = None) -> None:
+        check_alone(game)
+        super().__init__(game, seed)
+        self._fallback = ShortestRoute(game, seed)
+        self.unproven_moves = 0
+
+    def choose(self, states: State, keys: np.ndarray) -> np.ndarray:
+        actions = np.empty(len(states), np.int64)
+        for row, state in enumerate(states):
+            answer = solve(self.game.rules, state)
+            route = answer.route or self._fallback.choose(states[[row]], keys[[row]]).tolist()
+            actions[row] = route[0]
+            self.unproven_moves += not answer.exact
+            if not answer.exact and self.unproven_moves == 1:
+                logging.getLogger(__name__).warning(
+                    "optimal: a position is past the budget of %s nodes, so the route played "
+                    "there is only a bound, and may not be the shortest",
+                    f"{BUDGET:,}",
+                )
+        return actions
+
+
+def check_alone(game: Game) -> None:
+    if game.players > 1:
+        raise OutOfReachError(
+            f"Picto Race is solved only for one player, not {game.players}: set players=1, "
+            "or play the mcts agent"
+        )
+
+
+def ranked_moves(game: Game, state: State, budget: int = BUDGET) -> list[Move]:
+    """The legal moves, best first, each with the turns to finish: itself included, placing not."""
+    moves = []
+    for action in np.flatnonzero(game.mask(state)).tolist():
+        after = played(game.rules, state, action)
+        answer = finish(game.rules, after, budget)
+        budget -= answer.nodes // 8  # all the moves together may take a few budgets
+        if not answer.exact or budget <= 0:
+            raise OutOfReachError("this position's moves are past the solver's budget")
+        turns = np.inf if answer.turns is None else answer.turns + int(after[TURN] - state[TURN])
+        moves.append(Move(action, float(turns), in_words(turns)))
+    return sorted(moves, key=lambda move: move.value)
+
+
+def in_words(turns: float) -> str:
+    return "cannot finish" if turns == np.inf else f"{turns:.0f} turn{'s' * (turns != 1)}"
+
+
+def played(rules: RaceRules, state: State, action: int) -> State:
+    after = state.copy()
+    kernels.play_with_luck(rules, after, action, 0)
+    return after
+
+
+def finish(rules: RaceRules, state: State, budget: int) -> Answer:
+    """The solver's answer for any state, a finished one too."""
+    if not state[OVER]:
+        return solve(rules, state, budget)
+    return Answer([], 0, 0, True, 0) if has_won(rules, state, 0) else Answer([], None, 1, True, 0)

@@ -1,0 +1,152 @@
+"""How far an agent is from perfect play, decision by decision.
+
+A decision's loss is the value of the best move less that of the move made. The share of the
+optimum is what the agent took, over that plus all its losses. Alone or against perfect rivals,
+that is its result over the optimum's. Against weaker rivals their gifts count as on offer too.
+"""
+
+import json
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+
+from ludi_agents.bistrio.judge import BistrioJudge
+from ludi_agents.race.judge import RaceJudge
+from ludi_agents.solving import Judge, OutOfReachError, Verdicts
+from ludi_arena import intervals
+from ludi_envs.constants import State
+from ludi_envs.game import Game
+
+_JUDGES = {"Bistrio-v0": BistrioJudge, "PictoRace-v0": RaceJudge}
+_KINDS_REPORTED = 5
+_KINDS_PRINTED = 3
+
+
+def regret_meter(game: Game) -> "RegretMeter | None":
+    """A meter for one evaluation, or `None` where no solver applies."""
+    try:
+        return RegretMeter(game, _JUDGES[game.id](game)) if game.id in _JUDGES else None
+    except OutOfReachError:
+        return None
+
+
+class RegretMeter:
+    """Judges the first games of an evaluation: as many as a few seconds' work allows."""
+
+    def __init__(self, game: Game, judge: Judge) -> None:
+        self._game, self._judge = game, judge
+        nothing = np.empty(0, np.int64)
+        self._seen = [(nothing, nothing.reshape(0, game.state_size), nothing)]
+
+    def observe(self, game_numbers: np.ndarray, states: State, actions: np.ndarray) -> None:
+        """Note decisions that are about to be played."""
+        sampled = game_numbers < self._judge.max_games
+        if sampled.any():
+            self._seen.append((game_numbers[sampled], states[sampled], actions[sampled]))
+
+    def report(
+        self,
+        deals: np.ndarray,
+        seats: np.ndarray,
+        returns: np.ndarray,
+        forfeited: Iterable[int] = (),
+    ) -> dict[str, Any]:
+        """The arrays are by game number. A game that the agent `forfeited` loses its optimum."""
+        judge, players = self._judge, self._game.players
+        games, states, actions = map(np.concatenate, zip(*self._seen, strict=True))
+        order = np.argsort(games, kind="stable")
+        games, states, actions = games[order], states[order], actions[order]
+        verdicts = judge.judge(games, states, actions) if len(games) else Verdicts(games, games)
+        judged = ~np.isnan(verdicts.losses)
+        decisions = np.bincount(games[judged], minlength=len(deals))
+        losses = np.bincount(games[judged], verdicts.losses[judged], len(deals))
+
+        taken = returns.astype(float) if players == 1 else (returns * (players - 1) + 1) / players
+        offered = taken + losses * judge.unit_worth
+        counted = decisions > 0
+        last_game = games[judged].max(initial=judge.max_games - 1 if judged.all() else 0)
+        for number in forfeited:
+            if number <= last_game:
+                taken[number], counted[number] = 0, True
+                offered[number] = judge.optimum(int(deals[number]), int(seats[number]))
+
+        share = _ratio(deals[counted], taken[counted], offered[counted], most=1)
+        loss = _ratio(deals[counted], losses[counted], decisions[counted], most=np.inf)
+        return {
+            **dict(zip(("share_of_optimum", "share_low", "share_high"), share, strict=True)),
+            **dict(zip(("loss_per_decision", "loss_low", "loss_high"), loss, strict=True)),
+            "unit": judge.unit,
+            "games": len(deals),
+            "games_judged": int(counted.sum()),
+            "games_past_budget": len(np.unique(games[~judged & (games <= last_game)])),
+            "decisions": int(judged.sum()),
+            "decisions_mistaken": int((verdicts.losses > 0).sum()),
+            "mistakes": self._mistakes(states, actions, verdicts),
+        }
+
+    def _mistakes(self, states: State, actions: np.ndarray, verdicts: Verdicts) -> list[dict]:
+        """The costliest kinds of mistake, each with its worst case."""
+        best_actions, losses = verdicts
+        rows_of: dict[str, list[int]] = {}
+        for row in np.flatnonzero(losses > 0).tolist():
+            kind = self._judge.kind(states[row], int(actions[row]), int(best_actions[row]))
+            rows_of.setdefault(kind, []).append(row)
+        mistakes = []
+        for kind in sorted(rows_of, key=lambda kind: -losses[rows_of[kind]].sum()):
+            rows = rows_of[kind]
+            worst = rows[losses[rows].argmax()]
+            mistakes.append(
+                {
+                    "kind": kind,
+                    "count": len(rows),
+                    "share_of_loss": float(losses[rows].sum() / np.nansum(losses)),
+                    "position": self._game.dump(states[worst]),
+                    "played": self._game.describe(states[worst], int(actions[worst])),
+                    "best": self._game.describe(states[worst], int(best_actions[worst])),
+                    "loss": float(losses[worst]),
+                }
+            )
+        return mistakes[:_KINDS_REPORTED]
+
+
+def regret_lines(report: dict[str, Any]) -> list[str]:
+    """A report for the terminal, as plain text."""
+    unit, lines = report["unit"], []
+    for title, key, ends, form in (
+        ("share of the optimum", "share_of_optimum", "share", ".2%"),
+        (f"{unit} lost per decision", "loss_per_decision", "loss", ".3g"),
+    ):
+        value, low, high = report[key], report[f"{ends}_low"], report[f"{ends}_high"]
+        interval = "" if low is None else f" (95% interval {low:{form}} to {high:{form}})"
+        lines.append(f"{title}: {'unknown' if value is None else format(value, form)}{interval}")
+    too_hard = report["games_past_budget"]
+    lines.append(
+        f"judged {report['games_judged']:,} of {report['games']:,} games: "
+        f"{report['decisions_mistaken']:,} mistakes in {report['decisions']:,} decisions"
+        + (f"; left out {too_hard:,} that went past the solver's budget" if too_hard else "")
+    )
+    for mistake in report["mistakes"][:_KINDS_PRINTED]:
+        lines += [
+            f"{mistake['share_of_loss']:.0%} of the loss: {mistake['kind']} ({mistake['count']:,})",
+            f"  worst case, {unit} lost: {mistake['loss']:.3g}",
+            f"    played: {mistake['played']}",
+            f"    best:   {mistake['best']}",
+            f"    {json.dumps(mistake['position'], separators=(',', ':'))}",
+        ]
+    return lines
+
+
+def _ratio(
+    deals: np.ndarray, above: np.ndarray, below: np.ndarray, most: float
+) -> tuple[float | None, float | None, float | None]:
+    """A ratio of sums with its 95% interval. The deal is the unit, as its games are correlated."""
+    if below.sum() <= 0:
+        return None, None, None
+    _, deal_of = np.unique(deals, return_inverse=True)
+    above, below = np.bincount(deal_of, above), np.bincount(deal_of, below)
+    ratio = float(above.sum() / below.sum())
+    if len(below) < 2:
+        return ratio, None, None
+    _, _, reach = intervals.mean_interval((above - ratio * below) / below.mean())
+    return ratio, max(ratio - reach, 0.0), min(ratio + max(reach, 0), float(most))
