@@ -15,6 +15,7 @@ from ludi_envs.errors import LudiError, NotPlayingError
 from ludi_envs.game import Game
 from ludi_envs.opponents import Opponents
 from ludi_envs.options import whole_number
+from ludi_envs.recycling import Recycler
 
 MAX_GAMES = 2**24
 MAX_THREADS = 1024
@@ -47,6 +48,9 @@ class Batch:
         self._pool: tuple[int, ThreadPoolExecutor] | None = None
         self._states = np.zeros((size, game.state_size), np.int64)
         self._ledgers = np.zeros((size, LEDGER_SIZE), np.int64)
+        self._observations = Recycler((self.size, game.layout.size), np.float32)
+        self._finals = Recycler((self.size, game.layout.size), np.float32)
+        self._masks = Recycler((self.size, game.n_actions), np.int8)
         self.started = False
 
     def __getstate__(self) -> dict[str, Any]:
@@ -105,7 +109,7 @@ class Batch:
 
     def show(self) -> tuple[np.ndarray, np.ndarray]:
         """The learner's observation and mask in every game."""
-        observations, masks = self._blank_views()
+        observations, masks = self._observations.empty(), self._masks.empty()
         episode.show_rows(self.game.rules, self.states, self._ledgers, observations, masks)
         return observations, masks
 
@@ -147,13 +151,9 @@ class Batch:
     def _rules_text(self) -> str:
         return json.dumps({"game": self.game.id, **self.game.options}, sort_keys=True)
 
-    def _blank_views(self) -> tuple[np.ndarray, np.ndarray]:
-        observations = np.empty((self.size, self.game.layout.size), np.float32)
-        return observations, np.empty((self.size, self.game.n_actions), np.int8)
-
     def _advance(self, actions: np.ndarray, resuming: bool) -> Outcome:
-        observations, masks = self._blank_views()
-        finals = np.empty_like(observations) if self._table.same_step else observations
+        observations, masks = self._observations.empty(), self._masks.empty()
+        finals = self._finals.empty() if self._table.same_step else observations
         rewards, events = np.zeros(self.size), np.zeros(self.size, np.uint8)
         outcome = Outcome(observations, masks, finals, rewards, events)
         while self._advance_parts(resuming, (self._states, self._ledgers, actions, *outcome)):

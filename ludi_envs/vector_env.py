@@ -16,6 +16,7 @@ from ludi_envs.errors import LudiError, shown, unknown_name
 from ludi_envs.opponents import KEYWORDS, Opponents
 from ludi_envs.options import list_of, whole_number
 from ludi_envs.randomness import check_seed, deal_streams
+from ludi_envs.recycling import Recycler
 from ludi_envs.registry import game_class
 from ludi_envs.single_env import reset_options
 
@@ -51,6 +52,7 @@ class LudiVectorEnv(VectorEnv):
         table = opponents.table(seat, illegal_action, self._same_step, max_steps)
         self.batch = Batch(game, num_envs, opponents, table, threads)
         self.num_envs = self.batch.size
+        self._final_masks = Recycler((self.num_envs, game.n_actions), np.int8)
         self._renderer = rendering.Renderer(game, render_mode)
         self.render_mode = self._renderer.mode
         self.single_observation_space = game.layout.space()
@@ -159,8 +161,9 @@ class LudiVectorEnv(VectorEnv):
     def _final_info(self, finals: np.ndarray, ended: np.ndarray, forfeited: np.ndarray) -> dict:
         last_seen = np.full(self.num_envs, None)
         last_seen[ended] = np.fromiter(finals[ended], object, np.count_nonzero(ended))
-        masks = np.zeros((self.num_envs, self.game.n_actions), np.int8)
-        masks[ended, self.game.idle_action] = 1
+        masks = self._final_masks.empty()
+        masks.fill(0)
+        masks[:, self.game.idle_action] = ended
         return {
             "final_obs": last_seen,
             "_final_obs": ended,

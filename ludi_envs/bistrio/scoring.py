@@ -5,14 +5,21 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ludi_envs.bistrio.constants import HAND_INDEX, HANDS, N_DICE, N_HANDS, RUNS
+from ludi_envs.bistrio.constants import ALL_DICE, HAND_INDEX, HANDS, N_DICE, N_HANDS, RUNS
 from ludi_envs.bistrio.shapes import Cell, patterns
+from ludi_envs.bits import lowest_bit
 from ludi_envs.compilation import compiled, inlined
 from ludi_envs.options import list_of, one_of, whole_number
 from ludi_envs.storage import cached_tables
 
 _TABLE_FORMAT = 1
 _EMPTY = -1
+
+# The work array's planes. The first two hold sets of dice: those that complete a line after an end
+# and its middle, and between two ends. The last has a row for each of the search's own lists.
+_ENDS, _MIDDLES, _SEARCH = range(3)
+_PARTNERS, _PLACED, _UNTRIED = range(3)
+_WORK_SHAPE = (3, N_DICE, N_DICE)
 
 
 def score(dice: Sequence[int], runs: str = "permissive") -> int:
@@ -24,11 +31,10 @@ def score(dice: Sequence[int], runs: str = "permissive") -> int:
 def best_layout(dice: Sequence[int], runs: str = "permissive") -> list[Cell | None]:
     """Where each die lies in a best layout: (row, column), or `None` off the grid."""
     purist = one_of("runs", runs, RUNS) == "purist"
-    die_in_cell = np.empty(N_DICE, np.int64)
-    best = _best_pattern(check_dice(dice), purist, *_pattern_arrays(), die_in_cell)
-    cell_of_die = dict(zip(die_in_cell.tolist(), patterns()[best].cells, strict=False))
-    placed = {die: cell_of_die.get(die) for die in range(N_DICE)}
-    return list(placed.values())
+    work = np.empty(_WORK_SHAPE, np.int64)
+    best = _best_pattern(check_dice(dice), purist, *_pattern_arrays(), work)
+    cell_of_die = dict(zip(work[_SEARCH, _PLACED].tolist(), patterns()[best].cells, strict=False))
+    return [cell_of_die.get(die) for die in range(N_DICE)]
 
 
 def check_dice(dice: object) -> np.ndarray:
@@ -43,8 +49,8 @@ def score_table(runs: str) -> np.ndarray:
     def build() -> dict[str, np.ndarray]:
         table = np.empty((N_HANDS, N_HANDS, N_HANDS), np.uint8)
         points = np.array([pattern.points for pattern in patterns()])
-        dice, die_in_cell = np.empty((2, N_DICE), np.int64)
-        _fill_table(table, runs == "purist", *_pattern_arrays(), points, dice, die_in_cell)
+        dice, work = np.empty(N_DICE, np.int64), np.empty(_WORK_SHAPE, np.int64)
+        _fill_table(table, runs == "purist", *_pattern_arrays(), points, dice, work)
         return {"scores": table}
 
     return cached_tables(f"bistrio-scores-{runs}-v{_TABLE_FORMAT}", build)["scores"]
@@ -73,48 +79,67 @@ def _is_line(dice: np.ndarray, first: int, middle: int, last: int, purist: bool)
 
 
 @inlined
-def _lines_hold(
-    dice: np.ndarray, purist: bool, lines: np.ndarray, die_in_cell: np.ndarray, cell: int
-) -> bool:
-    """Whether the lines that `cell` completes are real lines."""
+def _find_lines(dice: np.ndarray, purist: bool, work: np.ndarray) -> None:
+    for a in range(N_DICE):
+        work[_SEARCH, _PARTNERS, a] = 0
+    for a in range(N_DICE):
+        for b in range(N_DICE):
+            work[_ENDS, a, b] = work[_MIDDLES, a, b] = 0
+            for c in range(N_DICE if a != b else 0):
+                if c != a and c != b:
+                    work[_ENDS, a, b] |= _is_line(dice, a, b, c, purist) << c
+                    work[_MIDDLES, a, b] |= _is_line(dice, a, c, b, purist) << c
+            work[_SEARCH, _PARTNERS, a] |= work[_ENDS, a, b] | work[_MIDDLES, a, b]
+            work[_SEARCH, _PARTNERS, b] |= (work[_ENDS, a, b] != 0) << a
+
+
+@inlined
+def _candidates(lines: np.ndarray, work: np.ndarray, cell: int) -> int:
+    """The dice that may lie in `cell`, given those in the cells before it."""
+    dice, placed = ALL_DICE, work[_SEARCH, _PLACED]
+    for earlier in range(cell):
+        dice &= ~(1 << placed[earlier])
     for line in range(len(lines)):
         a, b, c = lines[line, 0], lines[line, 1], lines[line, 2]
-        if max(a, b, c) == cell and not _is_line(
-            dice, die_in_cell[a], die_in_cell[b], die_in_cell[c], purist
-        ):
-            return False
-    return True
+        if max(a, b, c) == cell:
+            dice &= (
+                work[_MIDDLES, placed[a], placed[c]]
+                if b == cell
+                else work[_ENDS, placed[min(a, c)], placed[b]]
+            )
+        elif min(a, b, c) < cell and cell in (a, b, c):
+            dice &= work[_SEARCH, _PARTNERS, placed[min(a, b, c)]]
+    return dice
 
 
-@compiled
-def _fill(
-    dice: np.ndarray, purist: bool, size: int, lines: np.ndarray, die_in_cell: np.ndarray
-) -> bool:
+@inlined
+def _fill(size: int, lines: np.ndarray, work: np.ndarray) -> bool:
     """Backtrack until the pattern's cells all hold dice, or every way has failed."""
-    cell, used = 0, 0
-    die_in_cell[0] = _EMPTY
+    placed, untried = work[_SEARCH, _PLACED], work[_SEARCH, _UNTRIED]
+    cell, untried[0] = 0, ALL_DICE
     while 0 <= cell < size:
-        die_in_cell[cell] += 1
-        die = die_in_cell[cell]
-        if die == N_DICE:
+        if untried[cell] == 0:
             cell -= 1
-            if cell >= 0:
-                used ^= 1 << die_in_cell[cell]
-        elif not used >> die & 1 and _lines_hold(dice, purist, lines, die_in_cell, cell):
-            used |= 1 << die
-            cell += 1
-            if cell < size:
-                die_in_cell[cell] = _EMPTY
+            continue
+        placed[cell] = lowest_bit(untried[cell])
+        untried[cell] &= untried[cell] - 1
+        cell += 1
+        if cell < size:
+            untried[cell] = _candidates(lines, work, cell)
     return cell == size
 
 
 @compiled
 def _best_pattern(
-    dice: np.ndarray, purist: bool, sizes: np.ndarray, lines: np.ndarray, die_in_cell: np.ndarray
+    dice: np.ndarray, purist: bool, sizes: np.ndarray, lines: np.ndarray, work: np.ndarray
 ) -> int:
     """The first pattern that the dice fill. The last one is empty, so there always is one."""
+    _find_lines(dice, purist, work)
+    usable = 0
+    for die in range(N_DICE):
+        usable += work[_SEARCH, _PARTNERS, die] != 0
     pattern = 0
-    while not _fill(dice, purist, sizes[pattern], lines[pattern], die_in_cell):
+    while sizes[pattern] > usable or not _fill(sizes[pattern], lines[pattern], work):
         pattern += 1
     return pattern
 
@@ -127,7 +152,7 @@ def _fill_table(
     lines: np.ndarray,
     points: np.ndarray,
     dice: np.ndarray,
-    die_in_cell: np.ndarray,
+    work: np.ndarray,
 ) -> None:
     # The order of the colours changes no score.
     for a in range(N_HANDS):
@@ -136,6 +161,6 @@ def _fill_table(
                 for die in range(3):
                     dice[die], dice[3 + die] = HANDS[a, die], HANDS[b, die]
                     dice[6 + die] = HANDS[c, die]
-                best = points[_best_pattern(dice, purist, sizes, lines, die_in_cell)]
+                best = points[_best_pattern(dice, purist, sizes, lines, work)]
                 table[a, b, c] = table[a, c, b] = table[b, a, c] = best
                 table[b, c, a] = table[c, a, b] = table[c, b, a] = best

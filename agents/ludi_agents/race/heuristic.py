@@ -2,7 +2,8 @@
 
 It takes the action that leaves it the shortest route through its remaining stages, and slides
 only when that is strictly shorter than after any move. Where no route takes in every stage, it
-goes for the route that takes in most, and spends a token only to bring one more within reach.
+goes for the route that takes in most, and spends tokens only to bring one more within reach:
+by one slide or, failing that, by two, of which it tries a random eighth each turn.
 It never plays against a rival. Ties are broken at random.
 """
 
@@ -12,9 +13,11 @@ from ludi_agents.race.routes import MAX_LEGAL, MISSED, costs_after, list_actions
 from ludi_envs.agent import KeyedAgent
 from ludi_envs.compilation import compiled
 from ludi_envs.constants import TO_MOVE, State
-from ludi_envs.race.constants import TOKENS, UNLIMITED
-from ludi_envs.race.rules import RaceRules
+from ludi_envs.race.constants import STATE_SIZE, TOKENS, UNLIMITED
+from ludi_envs.race.rules import RaceRules, idle_action, play
 from ludi_envs.randomness import below, derive
+
+_PAIRS_TRIED_ONE_IN = 8  # trying all would cost thirty times as much as any other decision
 
 
 class ShortestRoute(KeyedAgent):
@@ -25,8 +28,8 @@ class ShortestRoute(KeyedAgent):
 
 
 def new_lists() -> np.ndarray:
-    """Room for the legal actions and their costs."""
-    return np.empty((2, MAX_LEGAL), np.int64)
+    """Room for the legal actions and their costs, now and one slide on, and for that state."""
+    return np.empty((5, MAX_LEGAL), np.int64)
 
 
 @compiled
@@ -49,11 +52,18 @@ def best_action(
     seat = state[TO_MOVE]
     actions, costs = lists[0, : list_actions(rules, state, lists[0])], lists[1]
     cost_now = costs_after(rules, state, seat, actions, costs, scratch)
+    missed_now = least_missed = cost_now // MISSED
+    for index in range(len(actions)):
+        least_missed = min(least_missed, costs[index] // MISSED)
+    if 0 < missed_now == least_missed and state[TOKENS + seat] not in (0, 1):
+        _add_second_slides(
+            rules, state, derive(key, MAX_LEGAL), actions, missed_now, lists, scratch
+        )
     best, best_rank, ties = 0, 1 << 62, 0
     for index in range(len(actions)):
         is_slide = actions[index] >= rules.size * rules.size
         # A token is not spent on a route that still misses as many stages.
-        wasted = costs[index] >= MISSED and costs[index] // MISSED >= cost_now // MISSED
+        wasted = costs[index] >= MISSED and costs[index] // MISSED >= missed_now
         rank = 2 * costs[index]
         if is_slide and wasted and state[TOKENS + seat] != UNLIMITED:
             rank += 2 * MISSED
@@ -66,3 +76,29 @@ def best_action(
             if below(derive(key, index), ties) == 0:
                 best = actions[index]
     return best
+
+
+@compiled
+def _add_second_slides(
+    rules: RaceRules,
+    state: State,
+    key: int,
+    actions: np.ndarray,
+    missed_now: int,
+    lists: np.ndarray,
+    scratch: np.ndarray,
+) -> None:
+    """Give some slides the cost after the best next action, where that gains a stage."""
+    seat, costs, after = state[TO_MOVE], lists[1], lists[4, :STATE_SIZE]
+    for index in range(len(actions)):
+        is_slide = rules.size * rules.size <= actions[index] < idle_action(rules)
+        if is_slide and below(derive(key, index), _PAIRS_TRIED_ONE_IN) == 0:
+            for entry in range(STATE_SIZE):
+                after[entry] = state[entry]
+            play(rules, after, actions[index], 0)
+            after[TO_MOVE] = seat
+            seconds = lists[2, : list_actions(rules, after, lists[2])]
+            costs_after(rules, after, seat, seconds, lists[3], scratch)
+            for second in range(len(seconds)):
+                if lists[3, second] // MISSED < missed_now:
+                    costs[index] = min(costs[index], lists[3, second] + 1)
