@@ -2,13 +2,14 @@
 
 import json
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from ludi_envs import episode
+from ludi_envs.compilation import bound
 from ludi_envs.constants import OVER, TO_MOVE, State
 from ludi_envs.episode import DEAL, DEALING, ENDED, LEDGER_SIZE, PHASE, PLAYING, SEAT
 from ludi_envs.errors import LudiError, NotPlayingError
@@ -51,10 +52,11 @@ class Batch:
         self._observations = Recycler((self.size, game.layout.size), np.float32)
         self._finals = Recycler((self.size, game.layout.size), np.float32)
         self._masks = Recycler((self.size, game.n_actions), np.int8)
+        self._kernels: dict[Any, Callable[..., int]] = {}
         self.started = False
 
     def __getstate__(self) -> dict[str, Any]:
-        return {**self.__dict__, "_pool": None}
+        return {**self.__dict__, "_pool": None, "_kernels": {}}
 
     @property
     def states(self) -> State:
@@ -82,9 +84,7 @@ class Batch:
             raise NotPlayingError.before_step(started=False)
         game, states, ledgers = self.game, self._states, self._ledgers
         actions = game.check_actions(actions, self.size)
-        row = episode.first_refused(
-            game.rules, self._table, states, ledgers, actions, game.n_actions
-        )
+        row = self._call(episode.first_refused, states, ledgers, actions, game.n_actions)
         if row >= 0:
             try:
                 raise game.illegal_action_error(states[row], game.check_action(int(actions[row])))
@@ -161,11 +161,16 @@ class Batch:
         return outcome
 
     def _advance_parts(self, resuming: bool, arrays: tuple[np.ndarray, ...]) -> int:
-        fixed = self.game.rules, self._table, resuming
+        fixed = episode.advance_rows, resuming
         if len(self._parts) == 1:
-            return episode.advance_rows(*fixed, *arrays)
+            return self._call(*fixed, *arrays)
         if self._pool is None or self._pool[0] != os.getpid():  # threads do not survive a fork
             self._pool = os.getpid(), ThreadPoolExecutor(len(self._parts) - 1)
         own, *others = ([array[part] for array in arrays] for part in self._parts)
-        futures = [self._pool[1].submit(episode.advance_rows, *fixed, *part) for part in others]
-        return episode.advance_rows(*fixed, *own) + sum(future.result() for future in futures)
+        futures = [self._pool[1].submit(self._call, *fixed, *part) for part in others]
+        return self._call(*fixed, *own) + sum(future.result() for future in futures)
+
+    def _call(self, kernel: Any, *arguments: Any) -> int:
+        if kernel not in self._kernels:
+            self._kernels[kernel] = bound(kernel, self.game.rules, self._table, *arguments)
+        return self._kernels[kernel](self.game.rules, self._table, *arguments)

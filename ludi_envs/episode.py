@@ -27,6 +27,8 @@ TERMINATED, TRUNCATED, FORFEITED, WAITING, REFUSED = (1 << bit for bit in range(
 
 ANY_SEAT = -1
 
+_WORTH_WARMING_UP = 256
+
 
 class Table(NamedTuple):
     """How an environment seats its players and ends its episodes."""
@@ -167,6 +169,8 @@ def advance_rows(
 ) -> int:
     """Advance every game, or when `resuming` those in mid-step. Returns how many now wait."""
     waiting = 0
+    if len(states) >= _WORTH_WARMING_UP and not resuming:
+        interface.warm_up(rules)
     for row in range(len(states)):
         if not resuming or ledgers[row, PHASE] >= DEALING:
             reward, happened = advance(

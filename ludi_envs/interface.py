@@ -102,6 +102,12 @@ def restore(rules: Any, observation: np.ndarray, state: State) -> int:
     raise NotImplementedError
 
 
+@per_game
+def warm_up(rules: Any) -> None:
+    """Bring the rules' tables into the processor's cache, from which a learner's work drives them."""
+    raise NotImplementedError
+
+
 @inlined
 def reward_for_share(share_of_win: float, players: int) -> float:
     return (players * share_of_win - 1) / (players - 1)

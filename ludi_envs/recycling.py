@@ -12,6 +12,8 @@ from typing import Any
 
 import numpy as np
 
+from ludi_envs.memory import CACHE_LINE
+
 _SMALL = 2**15  # bytes: the allocator keeps blocks of this size at hand
 _SPARES = 3
 
@@ -20,7 +22,7 @@ class Recycler:
     def __init__(self, shape: tuple[int, ...], dtype: Any) -> None:
         self._shape, self._dtype = shape, np.dtype(dtype)
         self._bytes = math.prod(shape) * self._dtype.itemsize
-        self._lent: deque[tuple[weakref.ref, bytearray]] = deque(maxlen=_SPARES)
+        self._lent: deque[tuple[weakref.ref, memoryview]] = deque(maxlen=_SPARES)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (self._shape, self._dtype)
@@ -33,8 +35,9 @@ class Recycler:
                 del self._lent[index]
                 break
         else:
-            memory = bytearray(self._bytes)
-        # Over a bytearray, rather than an array, this is the base of all its views.
+            memory = memoryview(bytearray(self._bytes + CACHE_LINE))
+            memory = memory[-np.frombuffer(memory, np.uint8).ctypes.data % CACHE_LINE :]
+        # Over plain memory, rather than an array, this is the base of all its views.
         array = np.ndarray(self._shape, self._dtype, memory)
         self._lent.append((weakref.ref(array), memory))
         return array

@@ -22,6 +22,9 @@ from ludi_envs.single_env import reset_options
 
 _MODES = {"next_step": AutoresetMode.NEXT_STEP, "same_step": AutoresetMode.SAME_STEP}
 
+# By a game's events: the flags of a step, the last two always true. One look-up makes all five.
+_FLAGS = (np.arange(8) & (_BITS := np.array([[TERMINATED, TRUNCATED, FORFEITED, 0, 0]]).T)) == _BITS
+
 
 class LudiVectorEnv(VectorEnv):
     """All games, random opponents and resets step in one compiled call."""
@@ -78,18 +81,18 @@ class LudiVectorEnv(VectorEnv):
         self, actions: Any
     ) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, dict[str, Any]]:
         observations, masks, finals, rewards, events = self.batch.step(actions)
-        forfeited = events & FORFEITED != 0
+        terminated, truncated, forfeited, has_mask, has_flag = _FLAGS.take(events, axis=1)
         info: dict[str, Any] = {
             "action_mask": masks,
-            "_action_mask": np.ones(self.num_envs, bool),
+            "_action_mask": has_mask,
             "illegal_action": forfeited,
-            "_illegal_action": np.ones(self.num_envs, bool),
+            "_illegal_action": has_flag,
         }
         if self._same_step and events.any():
             info |= self._final_info(finals, events != 0, forfeited)
         if self.render_mode == "human":
             self.render()
-        return observations, rewards, events & TERMINATED != 0, events & TRUNCATED != 0, info
+        return observations, rewards, terminated, truncated, info
 
     def action_masks(self) -> np.ndarray:
         """One row a game: 1 for each action that is legal now, as int8."""

@@ -38,6 +38,23 @@ THROW_MASK = 2**THROW_BITS - 1
 THREE_FACES = np.array(
     [a << 6 | b << 3 | c for a, b, c in itertools.product(range(1, 7), repeat=3)], np.int16
 )
+# By the three bits of an action for one colour: the octal digits of the dice that it throws.
+THROWN_DIGITS = np.array(
+    [sum(0o700 >> 3 * d for d in range(3) if bits >> d & 1) for bits in range(8)]
+)
+
+
+def _sorted_colours() -> np.ndarray:
+    locks, *faces = np.indices((8, 8, 8, 8)).reshape(4, -1)
+    ranks = np.sort([2 * face + (~locks >> die & 1) for die, face in enumerate(faces)], axis=0)
+    sorted_locks = sum((~ranks[die] & 1) << die for die in range(3))
+    hands = HAND_INDEX[tuple(np.minimum(ranks >> 1, 6))]
+    return np.column_stack([*ranks >> 1, sorted_locks, hands]).astype(np.uint8)
+
+
+# By a colour's lock bits and faces, as four octal digits: its three faces sorted, a locked die
+# first among equals, then their lock bits, then the hand's number.
+SORTED_COLOURS = _sorted_colours()
 
 DICE = COMMON_SIZE  # nine faces: white, red, blue, each colour sorted
 LOCKED = DICE + N_DICE  # bit i: die i is set aside

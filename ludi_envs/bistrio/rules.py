@@ -15,20 +15,21 @@ from ludi_envs.bistrio.constants import (
     HAND_INDEX,
     LOCKED,
     N_ACTIONS,
-    N_DICE,
     ROLLS,
     ROUND,
     SCORE,
+    SORTED_COLOURS,
     STATE_SIZE,
     THREE_FACES,
     THROW_BITS,
     THROW_MASK,
+    THROWN_DIGITS,
     TOP_SCORE,
     TOTALS,
 )
-from ludi_envs.bits import has_bit
-from ludi_envs.compilation import compiled, inlined
+from ludi_envs.compilation import inlined
 from ludi_envs.constants import OVER, TO_MOVE, State
+from ludi_envs.memory import CACHE_LINE, prefetch
 from ludi_envs.randomness import derive
 
 
@@ -103,7 +104,7 @@ def draw_luck(rules: BistrioRules, state: State, key: int) -> int:
     return reroll << THROW_BITS | _throw(key, next_round, next_seat, 0)
 
 
-@compiled
+@inlined
 def play(rules: BistrioRules, state: State, action: int, luck: int) -> int:
     luck_used = 0
     points = state[SCORE]
@@ -163,34 +164,41 @@ def solo_return(rules: BistrioRules, state: State) -> float:
 @inlined
 def throw_dice(rules: BistrioRules, state: State, dice: int, throw: int) -> int:
     """Give the chosen dice their faces in `throw`, and return those digits of it."""
-    digits_used = 0
-    for die in range(N_DICE):
-        shift = 3 * (N_DICE - 1 - die)
-        chosen = -has_bit(dice, die)  # all ones or all zeros: a branch here is unpredictable
-        face = throw >> shift & 7 & chosen
-        state[DICE + die] = face | state[DICE + die] & ~chosen
-        digits_used |= face << shift
     state[ROLLS] += 1
-    sort_and_score(rules, state)
-    return digits_used
+    return _lay_dice(rules, state, dice, throw)
 
 
 @inlined
 def sort_and_score(rules: BistrioRules, state: State) -> None:
-    unlocked = ~state[LOCKED]
-    sorted_unlocked = 0
-    for first in range(0, N_DICE, 3):
-        # A die's rank is its face, then 0 if it is locked.
-        a = 2 * state[DICE + first] + has_bit(unlocked, first)
-        b = 2 * state[DICE + first + 1] + has_bit(unlocked, first + 1)
-        c = 2 * state[DICE + first + 2] + has_bit(unlocked, first + 2)
-        low, high = min(a, b, c), max(a, b, c)
-        middle = a + b + c - low - high
-        state[DICE + first], state[DICE + first + 1] = low >> 1, middle >> 1
-        state[DICE + first + 2] = high >> 1
-        sorted_unlocked |= (low & 1 | (middle & 1) << 1 | (high & 1) << 2) << first
-    state[LOCKED] = ALL_DICE & ~sorted_unlocked
-    state[SCORE] = rules.scores[hand(state, 0), hand(state, 1), hand(state, 2)]
+    _lay_dice(rules, state, 0, 0)
+
+
+@inlined
+def _lay_dice(rules: BistrioRules, state: State, dice: int, throw: int) -> int:
+    locked = state[LOCKED]
+    white, white_locks, white_digits = _lay_colour(state, 0, locked, dice, throw >> 18)
+    red, red_locks, red_digits = _lay_colour(state, 3, locked, dice, throw >> 9)
+    blue, blue_locks, blue_digits = _lay_colour(state, 6, locked, dice, throw)
+    state[LOCKED] = white_locks | red_locks << 3 | blue_locks << 6
+    state[SCORE] = rules.scores[white, red, blue]
+    return white_digits << 18 | red_digits << 9 | blue_digits
+
+
+@inlined
+def _lay_colour(state: State, die: int, locked: int, dice: int, throw: int) -> tuple[int, int, int]:
+    """Throw and sort the colour that starts at `die`. Returns its hand, locks and digits used."""
+    thrown = THROWN_DIGITS[dice >> die & 7]
+    kept = (state[DICE + die] << 6 | state[DICE + die + 1] << 3 | state[DICE + die + 2]) & ~thrown
+    colour = SORTED_COLOURS[(locked >> die & 7) << 9 | (kept | throw & thrown) & 0o777]
+    for place in range(3):
+        state[DICE + die + place] = colour[place]
+    return colour[4], int(colour[3]), throw & thrown
+
+
+@inlined
+def warm_up(rules: BistrioRules) -> None:
+    for offset in range(0, rules.scores.size, CACHE_LINE):
+        prefetch(rules.scores, offset)
 
 
 @inlined
@@ -207,6 +215,8 @@ def _next_turn(rules: BistrioRules, state: State) -> tuple[int, int]:
 
 @inlined
 def _throw(key: int, round_number: int, seat: int, throw_number: int) -> int:
-    outcome = derive(key, round_number << 16 | seat << 8 | throw_number) % 216**3
-    white, red, blue = outcome // 216**2, outcome // 216 % 216, outcome % 216
-    return THREE_FACES[white] << 18 | THREE_FACES[red] << 9 | THREE_FACES[blue]
+    # Three base-216 digits of a 48-bit fraction: no throw is favoured by more than 4 in 10⁸.
+    white = (derive(key, round_number << 16 | seat << 8 | throw_number) >> 15) * 216
+    red = (white & 2**48 - 1) * 216
+    blue = (red & 2**48 - 1) * 216
+    return THREE_FACES[white >> 48] << 18 | THREE_FACES[red >> 48] << 9 | THREE_FACES[blue >> 48]

@@ -175,6 +175,11 @@ def random_action(rules: RaceRules, state: State, key: int) -> int:
 
 
 @inlined
+def warm_up(rules: RaceRules) -> None:
+    """The race's tables are too small to need it."""
+
+
+@inlined
 def draw_luck(rules: RaceRules, state: State, key: int) -> int:
     return 0
 

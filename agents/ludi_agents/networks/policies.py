@@ -42,7 +42,7 @@ class DicePolicy(ScoringPolicy):
     def assess(self, observations: np.ndarray) -> tuple[torch.Tensor, torch.Tensor]:
         context = self.tensor(dice_features.context(observations))
         keeps = KEEP_INDEX[dice_features.hands(observations)]
-        vectors = self.keep_net(self.tensor(KEPT_FACES))
+        vectors = self.keep_net(self.tensor(KEPT_FACES)).tanh()  # unbounded, a product can blow up
         vectors = torch.cat([vectors, vectors[self.tensor(MIRRORED)]], dim=1)
         bank, weights = self.actor(context).split([1, self.rank], dim=1)
         rerolls = TripleProduct.apply(vectors, weights.repeat(1, 2), keeps)[:, 1:]
