@@ -16,7 +16,7 @@ class Window:
         self._title = title
         self._window: Any = None
         self._clock: Any = None
-        self._may_open = _may_have_screen()
+        self._may_open = may_have_screen()
 
     def show(self, frame: np.ndarray, frames_a_second: float) -> None:
         """Show an RGB frame, at most so many a second. A window that was closed stays closed."""
@@ -55,7 +55,7 @@ class Window:
             return  # the screen that the environment variables name is not there
 
 
-def _may_have_screen() -> bool:
+def may_have_screen() -> bool:
     """Asked first, because SDL complains on stderr while it looks for a screen in vain."""
     if driver := os.environ.get("SDL_VIDEODRIVER"):
         return driver not in _UNSEEN_DRIVERS

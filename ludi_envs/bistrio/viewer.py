@@ -9,7 +9,7 @@ from ludi_envs.bistrio import text
 from ludi_envs.bistrio.constants import COLOURS, HOLLOW_SQUARE_POINTS, N_DICE, SCORE, TOP_SCORE
 from ludi_envs.bistrio.scoring import best_layout
 from ludi_envs.bistrio.shapes import Cell, touching_runs
-from ludi_envs.constants import State
+from ludi_envs.constants import OVER, State
 from ludi_envs.drawing.picture import (
     CARD_TEXT_LEFT,
     CARD_WIDTH,
@@ -176,9 +176,10 @@ def _reason(points: int, lines: int, dice: int) -> str:
 def _origins(game: Game, state: State, before: State, action: int) -> dict[int, Point]:
     """Where each die that was not thrown lay before."""
     old, new = game.dump(before), game.dump(state)
-    centres, origins = arrange(game, before).centres, {}
-    if new["scores"] != old["scores"] or new["rolls"] == 1:  # another turn, or the end
-        return dict(enumerate(centres)) if new["dice"] == old["dice"] else {}
+    centres = arrange(game, before).centres
+    origins: dict[int, Point] = {}
+    if new["rolls"] == 1 and not state[OVER]:  # another turn has begun
+        return origins
     for kept in range(N_DICE):
         first = kept - kept % 3
         alike = [die for die in range(first, first + 3) if new["dice"][die] == old["dice"][kept]]

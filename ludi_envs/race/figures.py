@@ -12,7 +12,7 @@ _PAINTS = {
     "black": "#2b2d33",
     "white": WHITE,
 }
-_INITIALS = {"red": "R", "green": "G", "blue": "B", "black": "K", "white": "W"}
+INITIALS = {"red": "R", "green": "G", "blue": "B", "black": "K", "white": "W"}
 _OUTLINES = {
     "arrow": pairs(-27, -9, 2, -9, 2, -25, 29, 0, 2, 25, 2, 9, -27, 9),
     "triangle": pairs(0, -26, 28, 23, -28, 23),
@@ -27,9 +27,7 @@ def tile_shapes(variant: Variant, tile: str) -> list[Shape]:
     """A tile with its figure. Its colour is also written in a corner, as an initial."""
     if tile == NEUTRAL_TILE:
         return [Box(0, 0, 94, 94, 11, _NEUTRAL_FACE), Box(0, 0, 66, 66, 6, None, "#a29d90", 3)]
-    figure, colour, *vehicle = (
-        values[int(digit)] for values, digit in zip(variant.attributes, tile, strict=True)
-    )
+    figure, colour, *vehicle = attributes(variant, tile)
     paint = _PAINTS[colour]
     shapes: list[Shape] = [Box(0, 0, 94, 94, 11, _FACE)]
     if vehicle:
@@ -39,7 +37,12 @@ def tile_shapes(variant: Variant, tile: str) -> list[Shape]:
         shapes.append(disc(0, 2, 25, paint, INK, 2.5))
     else:
         shapes.append(Group(0, 2, [Polygon(_OUTLINES[figure], paint, INK, 2.5)]))
-    return [*shapes, Text(-35, -34, _INITIALS[colour], 16 if vehicle else 20, GREY, bold=True)]
+    return [*shapes, Text(-35, -34, INITIALS[colour], 16 if vehicle else 20, GREY, bold=True)]
+
+
+def attributes(variant: Variant, tile: str) -> list[str]:
+    """A pictured tile's figure, its colour, and its vehicle if it has one."""
+    return [values[int(digit)] for values, digit in zip(variant.attributes, tile, strict=True)]
 
 
 def _eyes(apart: float, y: float) -> list[Shape]:

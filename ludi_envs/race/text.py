@@ -1,5 +1,7 @@
 """Picto Race in words and characters."""
 
+from collections.abc import Callable
+
 from ludi_envs.constants import OVER, TO_MOVE, Position, State
 from ludi_envs.race import tiles
 from ludi_envs.race.constants import DIRECTIONS, HOLE, PAWNS, STAGES, UNPLACED, Variant
@@ -9,11 +11,16 @@ from ludi_envs.race.rules import RaceRules
 STAGE_LETTERS = "ABCDEF"
 
 
-def describe(rules: RaceRules, variant: Variant, state: State, action: int) -> str:
+def cell_and_direction(rules: RaceRules, action: int) -> tuple[int, int | None]:
+    """The parts of any action but the pass. A pawn's move has no direction."""
     cells = rules.size**2
-    if action == 5 * cells:
+    return (action, None) if action < cells else divmod(action - cells, 4)
+
+
+def describe(rules: RaceRules, variant: Variant, state: State, action: int) -> str:
+    if action == 5 * rules.size**2:
         return "pass"
-    cell, direction = (action, None) if action < cells else divmod(action - cells, 4)
+    cell, direction = cell_and_direction(rules, action)
     row, column = divmod(cell, rules.size)
     tile = f"the {tiles.name(variant, board_tiles(variant, state)[cell])} at ({row}, {column})"
     stages = state[STAGES : STAGES + rules.stages].tolist()
@@ -37,20 +44,23 @@ def board_in_words(variant: Variant, position: Position) -> str:
     return " ".join(f"Row {row}: {', '.join(line)}." for row, line in enumerate(cells))
 
 
-def draw(rules: RaceRules, position: Position, state: State) -> str:
-    cells = [line.split() for line in position["board"]]
+def draw(
+    rules: RaceRules, position: Position, state: State, label: Callable[[str], str] = str
+) -> str:
+    """Tiles are written as in a position, or as `label` renames them."""
+    cells = [[label(tile) for tile in line.split()] for line in position["board"]]
     for letter, (row, column) in zip(STAGE_LETTERS, position["stages"], strict=False):
-        cells[row][column] += letter
+        cells[row][column] += f"[{letter}]"
     for seat, pawn in enumerate(position["pawns"]):
         if pawn:
             cells[pawn[0]][pawn[1]] += f"@{seat}"
-    width = max(6, *(len(cell) + 1 for line in cells for cell in line))
+    widths = [max(4, *map(len, column)) + 2 for column in zip(*cells, strict=True)]
+    rows = [[str(column) for column in range(rules.size)], *cells]
     lines = [
         f"Picto Race: {status(rules, position, state)}",
-        "    " + "".join(f"{f'[{column}]':{width}}" for column in range(rules.size)),
         *(
-            f"[{row}] " + "".join(f"{cell:{width}}" for cell in line)
-            for row, line in enumerate(cells)
+            f"{name} | " + "".join(map(str.ljust, row, widths))
+            for name, row in zip([" ", *range(rules.size)], rows, strict=True)
         ),
     ]
     for seat, tokens in enumerate(position["tokens"]):

@@ -81,10 +81,9 @@ def _table(game: "PictoRace", position: Position, last: tuple[State, int] | None
 
 def _slid_tile(game: "PictoRace", action: int) -> dict[tuple[int, int], Point]:
     """If `action` is a slide: the cell that the tile went to, with the point it came from."""
-    cells = game.rules.size**2
-    if not cells <= action < game.idle_action:
+    cell, direction = text.cell_and_direction(game.rules, action)
+    if direction is None or action == game.idle_action:
         return {}
-    cell, direction = divmod(action - cells, 4)
     (row, column), (down, right) = divmod(cell, game.rules.size), STEPS[direction]
     return {(row + down, column + right): centre(game, row, column)}
 
@@ -94,8 +93,8 @@ def _trail(game: "PictoRace", position: Position, before: State, action: int) ->
     seat, scale = game.to_move(before), pitch(game) / 100
     was, now = game.dump(before)["pawns"][seat], position["pawns"][seat]
     if slid := _slid_tile(game, action):
-        [(cell, start)] = slid.items()
-        end, count = np.mean([start, centre(game, *cell)], axis=0), 3
+        [(cell, origin)] = slid.items()
+        start, end, count = np.array(origin), np.mean([origin, centre(game, *cell)], axis=0), 3
     elif was and was != now:
         corner = np.multiply(_PAWN_SPOTS[0], scale)
         start, end = centre(game, *was) + corner, centre(game, *now) + corner
@@ -127,8 +126,9 @@ def _pawns(game: "PictoRace", position: Position, before: Position | None) -> li
         was = before["pawns"][seat] if before else cell
         origin = centre(game, *was) if was and was != cell else None
         earlier = position["pawns"][:seat].count(cell)
+        x, y = _PAWN_SPOTS[earlier]
         size = 1.15 if position["pawns"].count(cell) <= 2 else 0.85
-        badge = Group(*_PAWN_SPOTS[earlier], seat_badge(seat), size * min(1, 0.75 / scale))
+        badge = Group(x, y, seat_badge(seat), size * min(1, 0.75 / scale))
         badges.append(Group(*centre(game, *cell), [badge], scale, origin, was is None))
         if not earlier and cell not in position["stages"]:
             ring = Box(0, 0, 91, 91, 10, None, SEAT_COLOURS[seat], 7)
@@ -142,7 +142,10 @@ def _card(game: "PictoRace", state: State, position: Position, seat: int, name: 
     details: list[Shape] = [Text(CARD_TEXT_LEFT, 20, name, 20, INK, "start", room=room)]
     for stage, letter in enumerate(text.STAGE_LETTERS[: game.rules.stages]):
         fill, outline, ink = (GOLD, INK, INK) if stage in visited else (WHITE, PALE, GREY)
-        mark = [Box(0, 0, 20, 20, 5, fill, outline, 1.5), Text(0, 0, letter, 15, ink, bold=True)]
+        mark: list[Shape] = [
+            Box(0, 0, 20, 20, 5, fill, outline, 1.5),
+            Text(0, 0, letter, 15, ink, bold=True),
+        ]
         details.append(Group(CARD_TEXT_LEFT + 11 + 24 * stage, 47, mark))
     details.append(Group(CARD_WIDTH - 22, 47, _tokens(tokens)))
     letters = ", ".join(text.STAGE_LETTERS[stage] for stage in visited) or "none"
@@ -152,7 +155,7 @@ def _card(game: "PictoRace", state: State, position: Position, seat: int, name: 
 
 def _tokens(tokens: int | None) -> list[Shape]:
     """A disc for each slide token, leftward from the origin; or one disc, and how many."""
-    token = [disc(0, 0, 9.5, _BOARD), Line(pairs(-2, -4.5, 3, 0, -2, 4.5), WHITE, 2.2)]
+    token: list[Shape] = [disc(0, 0, 9.5, _BOARD), Line(pairs(-2, -4.5, 3, 0, -2, 4.5), WHITE, 2.2)]
     if tokens is None:
         return [*token, *(Box(x, 0, 10, 9, 4.5, None, INK, 1.8) for x in (-30, -20))]
     if 0 < tokens <= 3:

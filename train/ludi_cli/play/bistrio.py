@@ -1,0 +1,133 @@
+"""Bistrio on the page and in the terminal."""
+
+import re
+from collections.abc import Sequence
+from typing import ClassVar
+
+import numpy as np
+
+from ludi_agents.bistrio.odds import KEEP_INDEX, TRANSITIONS
+from ludi_cli.play.presenter import Moment, Presenter, Spot
+from ludi_envs import kernels
+from ludi_envs.bistrio import text, viewer
+from ludi_envs.bistrio.constants import (
+    BANK,
+    DICE,
+    HAND_INDEX,
+    N_DICE,
+    SCORE,
+    TOTALS,
+)
+from ludi_envs.bistrio.game import Bistrio
+from ludi_envs.constants import OVER, TO_MOVE, State
+from ludi_envs.drawing.picture import Picture
+from ludi_envs.errors import LudiError, shown
+
+
+class BistrioPresenter(Presenter):
+    game: Bistrio
+    rules_template = "bistrio.html"
+    typing_help = (
+        "Type b to bank. To reroll, type the dice's numbers (1 4 7), their names (w2 r5), or all."
+    )
+    colours: ClassVar = {r"\bW\d": "bold", r"\bR\d": "bold red", r"\bB\d": "bold blue"}
+
+    def moments(self, before: State, action: int, luck: int, after: State) -> list[Moment]:
+        words = self.game.describe(before, action)
+        if action == BANK:
+            return [Moment(after, words, (before, action))]
+        # A failed reroll is swept away within its move. Without the duty to improve, it stays.
+        thrown = before.copy()
+        kernels.play_with_luck(self.game.rules._replace(must_improve=False), thrown, action, luck)
+        reroll = Moment(thrown, f"{words}: {thrown[SCORE]} points", (before, action))
+        if np.array_equal(thrown, after):
+            return [reroll]
+        loss = f"{thrown[SCORE]} does not beat {before[SCORE]}, so the turn scores nothing"
+        return [reroll, Moment(after, loss, (thrown, BANK))]
+
+    def notes(self, state: State) -> dict[int, str]:
+        points, chances = state[SCORE], self._chances_to_improve(state)
+        if self.game.rules.must_improve:
+            otherwise = "otherwise the turn scores nothing"
+        else:
+            otherwise = "the new throw stands, better or worse"
+        notes = {
+            action: f"{_percent(chances[action])} chance of more than {points} points; {otherwise}."
+            for action in self.legal_actions(state)
+        }
+        total = state[TOTALS + state[TO_MOVE]]
+        return notes | {BANK: f"Banking takes your total from {total} to {total + points}."}
+
+    def picture(self, moment: Moment, names: Sequence[str]) -> Picture:
+        return viewer.picture(self.game, moment.state, names, moment.last)
+
+    def spots(self, state: State) -> list[Spot]:
+        free = int(np.bitwise_or.reduce(self.legal_actions(state)))
+        return [
+            Spot("die", 1 << die, text.die_name(state, die), x, y, viewer.DIE_SIDE + 10)
+            for die, (x, y) in enumerate(viewer.arrange(self.game, state).centres)
+            if free >> die & 1
+        ]
+
+    def prompt(self, state: State) -> str:
+        if self.legal_actions(state) == [BANK]:
+            return "No reroll is left: bank."
+        if self.game.rules.set_aside:
+            return "Bank, or choose dice to reroll. The others, one at least, are set aside."
+        return "Bank, or choose dice to reroll."
+
+    def solo_result(self, state: State) -> str:
+        return f"{state[TOTALS]} points in all."
+
+    def text(self, state: State) -> str:
+        heading, dice, rest = self.game.text(state).split("\n", 2)
+        numbers = "number  " + "   ".join(str(die + 1) for die in range(N_DICE))
+        return "\n".join([heading, dice, *[numbers] * (not state[OVER]), rest])
+
+    def menu(self, state: State) -> list[str]:
+        if self.legal_actions(state) == [BANK]:
+            return [self.prompt(state)]
+        risk = f" A reroll must beat {state[SCORE]}." * self.game.rules.must_improve
+        return [self.notes(state)[BANK] + risk]
+
+    def read_move(self, state: State, words: list[str]) -> int:
+        if words in (["b"], ["bank"], ["0"]):
+            return BANK
+        words = words[1:] if words[0] in ("r", "reroll") else words
+        if words == ["all"]:
+            return 2**N_DICE - 1
+        if not re.fullmatch(r"([wrb][1-6]|[1-9])+", "".join(words)):
+            raise LudiError(f"{shown(' '.join(words))} is not a move. {self.typing_help}")
+        free = int(np.bitwise_or.reduce(self.legal_actions(state)))
+        action = 0
+        for name in re.findall(r"[wrb]?\d", "".join(words)):
+            action |= 1 << _die_named(state, name, free & ~action)
+        return action
+
+    def write_move(self, state: State, action: int) -> str:
+        return " ".join(str(die + 1) for die in range(N_DICE) if action >> die & 1) or "b"
+
+    def _chances_to_improve(self, state: State) -> np.ndarray:
+        """By action: the chance that the reroll scores more than the dice on the table."""
+        chances = (self.game.rules.scores > state[SCORE]).astype(float)
+        for faces in state[DICE : DICE + N_DICE].reshape(3, 3):
+            throws = TRANSITIONS[KEEP_INDEX[HAND_INDEX[tuple(faces)]]]
+            chances = np.tensordot(chances, throws, axes=(0, 1))
+        return chances.ravel(order="F")  # white's bits are the lowest
+
+
+def _die_named(state: State, name: str, free: int) -> int:
+    """The die with a number, or one of the `free` dice with a name such as w2."""
+    if name.isdigit():
+        return int(name) - 1
+    first = 3 * "wrb".index(name[0])
+    for die in range(first, first + 3):
+        if state[DICE + die] == int(name[1]) and free >> die & 1:
+            return die
+    raise LudiError(f"there is no {name.upper()} left to reroll")
+
+
+def _percent(chance: float) -> str:
+    if chance == 0:
+        return "No"
+    return "Under 1%" if chance < 0.01 else f"{chance:.0%}"

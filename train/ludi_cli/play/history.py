@@ -1,0 +1,111 @@
+"""A game as it has gone so far: its moves, and the moments that there are to show."""
+
+import re
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from ludi_cli.play.presenter import Moment, presenter_of
+from ludi_envs import kernels, records
+from ludi_envs.constants import State
+from ludi_envs.drawing.picture import Picture
+from ludi_envs.game import Game
+from ludi_envs.options import is_whole
+
+HUMAN = "human"
+
+_MAX_NAME_LENGTH, _MAX_REASON_LENGTH = 60, 300
+
+
+class History:
+    """`seats` holds each seat's agent spec, or `HUMAN`."""
+
+    def __init__(self, game: Game, seats: Sequence[str], start: State, seed: int | None) -> None:
+        self.game, self.seats, self.seed = game, list(seats), seed
+        self.presenter = presenter_of(game)
+        self.names = _names(self.seats)
+        self.moments = [Moment(start, "The game begins.")]
+        self.actions: list[int] = []
+        self._luck_used: list[int] = []
+        self._forfeit: str | None = None
+
+    @classmethod
+    def of_record(cls, record: records.Record) -> "History":
+        game, states = records.replay(record)
+        history = cls(game, [str(seat) for seat in record["seats"]], states[0], record.get("seed"))
+        thrown = 0
+        for action in record["actions"]:
+            luck = game.read_luck(action, record["throws"][thrown : thrown + 2])
+            after = history.state.copy()
+            luck_used = kernels.play_with_luck(game.rules, after, action, luck)
+            thrown += len(game.write_throws([luck_used]))
+            history.add(action, luck_used, after)
+        if forfeit := record["result"].get("forfeit"):
+            history._forfeit = history._forfeit_in_words(forfeit)
+        return history
+
+    @property
+    def state(self) -> State:
+        return self.moments[-1].state
+
+    @property
+    def is_over(self) -> bool:
+        return self.game.shares(self.state) is not None
+
+    def add(self, action: int, luck_used: int, after: State) -> None:
+        name = self.names[self.game.to_move(self.state)]
+        seen = self.presenter.moments(self.state, action, luck_used, after)
+        self.moments += [moment._replace(caption=f"{name}: {moment.caption}") for moment in seen]
+        self.actions.append(action)
+        self._luck_used.append(luck_used)
+
+    def picture(self, number: int) -> Picture:
+        return self.presenter.picture(self.moments[number], self.names)
+
+    def result(self) -> str:
+        """How the game stands after its last move."""
+        shares = self.game.shares(self.state)
+        if self._forfeit or shares is None:
+            return self._forfeit or "The game is unfinished."
+        if self.game.players == 1:
+            return self.presenter.solo_result(self.state)
+        *others, last = (self.names[seat] for seat in np.flatnonzero(shares))
+        if len(others) + 1 == self.game.players:
+            return "The game is drawn."
+        return f"{', '.join(others)} and {last} share the win." if others else f"{last} wins."
+
+    def record(self) -> records.Record:
+        game, shares = self.game, self.game.shares(self.state)
+        return records.make_record(
+            game,
+            self.seed,
+            self.seats,
+            game.dump(self.moments[0].state),
+            self.actions,
+            self._luck_used,
+            None if shares is None else shares.tolist(),
+            game.returns(self.state).tolist(),
+        )
+
+    def _forfeit_in_words(self, forfeit: Any) -> str:
+        fields = forfeit if isinstance(forfeit, Mapping) else {}
+        seat: Any = fields.get("seat")
+        name = self.names[seat] if is_whole(seat) and 0 <= seat < len(self.names) else "A seat"
+        return f"{name} forfeits: {one_line(str(fields.get('reason')), _MAX_REASON_LENGTH)}"
+
+
+def one_line(text: str, length: int) -> str:
+    """A user's text, short and with no character that a terminal would obey."""
+    text = text if len(text) <= length else text[: length - 3] + "..."
+    return "".join(letter if letter.isprintable() else " " for letter in text)
+
+
+def short_name(spec: str) -> str:
+    """A spec without the folders in front of it."""
+    return one_line(re.sub(r"^[^(]*[/\\](?=[^/\\])", "", spec), _MAX_NAME_LENGTH)
+
+
+def _names(seats: Sequence[str]) -> list[str]:
+    names = [short_name(spec) for spec in seats]
+    return [f"{name} {seat}" if names.count(name) > 1 else name for seat, name in enumerate(names)]

@@ -1,0 +1,115 @@
+"""A game being played by people and agents."""
+
+import threading
+import traceback
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from ludi_agents import make_agent
+from ludi_cli.play.history import HUMAN, History, one_line, short_name
+from ludi_envs import kernels
+from ludi_envs.agent import Agent, ask
+from ludi_envs.constants import State
+from ludi_envs.errors import LudiError
+from ludi_envs.game import Game
+from ludi_envs.randomness import agent_key
+
+_EXACT_MOVES_SHOWN = 5
+_MAX_ERROR_LENGTH = 500
+
+
+class Hint(NamedTuple):
+    action: int
+    words: str
+    exact: list[tuple[int, str]]
+    """The best moves with their values in words, and the hinted one. Empty with no solver."""
+
+
+class Match:
+    """One thread may move while another asks for a hint."""
+
+    def __init__(
+        self, game: Game, seats: Sequence[str], start: State, deal: int, seed: int | None
+    ) -> None:
+        self.game, self._deal = game, deal
+        self.history = History(game, seats, start, seed)
+        self.moving = threading.Lock()
+        self._advising = threading.Lock()
+        self._agents = {
+            seat: make_agent(spec, game, agent_key(deal, seat, 0) % 2**32)
+            if spec != HUMAN
+            else None
+            for seat, spec in enumerate(seats)
+        }
+        # Advisers are agents of their own, so that a hint changes nothing in the game.
+        self._advisers: dict[str, Agent] = {}
+
+    @property
+    def turn(self) -> str:
+        """Who is to move: "human", "agent", or "over"."""
+        if self.history.is_over:
+            return "over"
+        return "human" if self._agents[self._seat] is None else "agent"
+
+    def play(self, action: object) -> None:
+        """Play a person's move."""
+        self._require_turn("human")
+        self._apply(self.game.check_action(action))
+
+    def let_agent_move(self) -> None:
+        self._require_turn("agent")
+        agent, spec = self._agents[self._seat], self.history.seats[self._seat]
+        assert agent is not None
+        self._apply(self._ask(agent, spec, self.history.state, len(self.history.actions)))
+
+    def hint(self, spec: str) -> Hint:
+        from ludi_agents.optimal import exact_moves
+
+        state, ply = self.history.state, len(self.history.actions)
+        self._require_turn("human")
+        with self._advising:
+            if spec not in self._advisers:
+                self._advisers[spec] = make_agent(spec, self.game, self._deal % 2**32)
+            action = self._ask(self._advisers[spec], spec, state, ply)
+            ranked = exact_moves(self.game, state) or []
+        # Rerolling either of two like dice is one move, so moves are told apart by their words.
+        described = {self.game.describe(state, action): action}
+        exact: dict[str, tuple[int, str]] = {}
+        for other, _, value in ranked:
+            words = self.game.describe(state, other)
+            if len(exact) < _EXACT_MOVES_SHOWN or words in described:
+                exact.setdefault(words, (described.get(words, other), f"{words}: {value}"))
+        advice = f"{short_name(spec)} would {self.game.describe(state, action)}."
+        return Hint(action, advice, list(exact.values()))
+
+    @property
+    def _seat(self) -> int:
+        return self.game.to_move(self.history.state)
+
+    def _require_turn(self, wanted: str) -> None:
+        if self.turn == "over":
+            raise LudiError("the game is over")
+        if self.turn != wanted:
+            raise LudiError(f"it is the turn of {self.history.names[self._seat]}")
+
+    def _apply(self, action: int) -> None:
+        after = self.history.state.copy()
+        luck_used = kernels.play_in_deal(self.game.rules, after, action, self._deal)
+        if luck_used == kernels.ILLEGAL:
+            raise self.game.illegal_action_error(after, action)
+        self.history.add(action, luck_used, after)
+
+    def _ask(self, agent: Agent, spec: str, state: State, ply: int) -> int:
+        keys = np.array([agent_key(self._deal, self.game.to_move(state), ply)])
+        try:
+            return int(ask(agent, self.game, state[np.newaxis].copy(), keys)[0])
+        except LudiError as error:
+            cause = str(error)
+        except (Exception, SystemExit) as error:
+            place = traceback.extract_tb(error.__traceback__)[-1]
+            where = f"{Path(place.filename).name}, line {place.lineno}"
+            cause = f"{type(error).__name__} at {where}: {error}"
+        raise LudiError(f"{short_name(spec)} could not move: {one_line(cause, _MAX_ERROR_LENGTH)}")

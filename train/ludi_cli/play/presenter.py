@@ -1,0 +1,94 @@
+"""What the page and the terminal need to know about one game, beyond its rules."""
+
+import pkgutil
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from typing import Any, ClassVar, NamedTuple
+
+import numpy as np
+
+from ludi_envs.constants import State
+from ludi_envs.drawing.picture import Picture
+from ludi_envs.errors import LudiError
+from ludi_envs.game import Game
+
+_PRESENTERS = {
+    "Bistrio-v0": "ludi_cli.play.bistrio:BistrioPresenter",
+    "PictoRace-v0": "ludi_cli.play.race:RacePresenter",
+}
+
+
+class Moment(NamedTuple):
+    """Something to look at. `last` is the state and the action that it is animated from."""
+
+    state: State
+    caption: str
+    last: tuple[State, int] | None = None
+
+
+class Spot(NamedTuple):
+    """A square on the table to click. It plays `action`; a die adds its `action` to the choice."""
+
+    kind: str
+    action: int
+    label: str
+    x: float
+    y: float
+    side: float
+
+
+class Presenter(ABC):
+    rules_template: ClassVar[str]
+    typing_help: ClassVar[str]
+    """How a move is typed in the terminal."""
+    colours: ClassVar[dict[str, str]]
+    """Patterns in the terminal's text, and their styles."""
+
+    def __init__(self, game: Any) -> None:
+        self.game = game
+
+    def moments(self, before: State, action: int, luck: int, after: State) -> list[Moment]:
+        """What there is to see of one move, ending with `after`."""
+        return [Moment(after, self.game.describe(before, action), (before, action))]
+
+    def legal_actions(self, state: State) -> list[int]:
+        return np.flatnonzero(self.game.mask(state)).tolist()
+
+    def notes(self, state: State) -> dict[int, str]:
+        """What is at stake, by legal action."""
+        return {}
+
+    @abstractmethod
+    def picture(self, moment: Moment, names: Sequence[str]) -> Picture: ...
+
+    @abstractmethod
+    def spots(self, state: State) -> list[Spot]: ...
+
+    @abstractmethod
+    def prompt(self, state: State) -> str:
+        """What the person to move can do on the page."""
+
+    @abstractmethod
+    def solo_result(self, state: State) -> str: ...
+
+    @abstractmethod
+    def text(self, state: State) -> str:
+        """The position in the terminal."""
+
+    @abstractmethod
+    def menu(self, state: State) -> list[str]:
+        """The choices in the terminal."""
+
+    @abstractmethod
+    def read_move(self, state: State, words: list[str]) -> int:
+        """The action that these lower-case words name. It may be illegal."""
+
+    @abstractmethod
+    def write_move(self, state: State, action: int) -> str:
+        """What to type for a legal action."""
+
+
+def presenter_of(game: Game) -> Presenter:
+    if game.id not in _PRESENTERS:
+        raise LudiError(f"{game.title} cannot be played or watched here: it has no presenter")
+    return pkgutil.resolve_name(_PRESENTERS[game.id])(game)

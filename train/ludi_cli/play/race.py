@@ -1,0 +1,116 @@
+"""Picto Race on the page and in the terminal."""
+
+import re
+from collections.abc import Sequence
+from typing import ClassVar
+
+from ludi_cli.play.presenter import Moment, Presenter, Spot
+from ludi_envs.constants import State
+from ludi_envs.drawing.picture import Picture
+from ludi_envs.errors import LudiError, shown
+from ludi_envs.race import text, viewer
+from ludi_envs.race.constants import DIRECTIONS, HOLE, NEUTRAL_TILE, TURN
+from ludi_envs.race.figures import INITIALS, attributes
+from ludi_envs.race.game import PictoRace
+
+_SIGNS = {"arrow": ">", "triangle": "^", "square": "#", "cross": "+", "circle": "o"}
+_TERMINAL_COLOURS = {"R": "red", "G": "green", "B": "blue", "K": "bright_black", "W": "none"}
+
+
+class RacePresenter(Presenter):
+    game: PictoRace
+    rules_template = "race.html"
+    typing_help = (
+        "Type a row and a column to go there (2 5), and add a direction to slide that tile "
+        "instead (2 5 up). Or type the number of a listed move."
+    )
+    colours: ClassVar = {
+        r"\[[A-F]\]": "bold yellow",
+        r"@\d": "bold reverse",
+        **{rf"\b{c}([>^#+]|o\b|-\w+-\w)": style for c, style in _TERMINAL_COLOURS.items()},
+    }
+
+    def picture(self, moment: Moment, names: Sequence[str]) -> Picture:
+        return viewer.picture(self.game, moment.state, names, moment.last)
+
+    def spots(self, state: State) -> list[Spot]:
+        spots = []
+        for action in self.legal_actions(state):
+            if action != self.game.idle_action:
+                row, column, direction = self._parts(action)
+                kind = "landing"
+                if direction is not None:  # it is shown in the hole that the tile would fill
+                    down, right = viewer.STEPS[direction]
+                    kind, row, column = f"slide {DIRECTIONS[direction]}", row + down, column + right
+                place = *viewer.centre(self.game, row, column), viewer.pitch(self.game)
+                spots.append(Spot(kind, action, self.game.describe(state, action), *place))
+        return spots
+
+    def prompt(self, state: State) -> str:
+        legal, cells = self.legal_actions(state), self.game.rules.size**2
+        if None in self.game.dump(state)["pawns"]:
+            return "Choose a ringed tile to start on."
+        if legal == [self.game.idle_action]:
+            return "Nothing can move: pass."
+        if legal[-1] < cells:
+            return "Move to a ringed tile."
+        if legal[0] >= cells:
+            return "Your pawn is stuck: slide a tile by its arrow."
+        return "Move to a ringed tile, or slide a tile by its arrow."
+
+    def solo_result(self, state: State) -> str:
+        finished = self.game.returns(state)[0] > 0
+        turns = f"{state[TURN]} turn{'s' * int(state[TURN] > 1)}"
+        return f"Every stage in {turns}." if finished else "Out of turns."
+
+    def text(self, state: State) -> str:
+        board = text.draw(self.game.rules, self.game.dump(state), state, self._label)
+        names, colours, *vehicles = self.game.variant.attributes
+        initials = ", ".join(f"{INITIALS[colour]} {colour}" for colour in colours)
+        signs = ", ".join(
+            f"{_SIGNS.get(name, name[0])} {name}" for name in (vehicles[0] if vehicles else names)
+        )
+        marks = f"{NEUTRAL_TILE} neutral, {HOLE} hole, [A] stage, @0 pawn"
+        return f"{board}({initials}; {marks};\n {signs})\n"
+
+    def menu(self, state: State) -> list[str]:
+        entries = []
+        for number, action in enumerate(self.legal_actions(state), 1):
+            words = self.write_move(state, action)
+            if action != self.game.idle_action:
+                words = f"{'go to' if action < self.game.rules.size**2 else 'slide'} {words}"
+            entries.append(f"{number:2}) {words}")
+        return entries
+
+    def read_move(self, state: State, words: list[str]) -> int:
+        legal, size = self.legal_actions(state), self.game.rules.size
+        typed = " ".join(word for word in words if word not in ("go", "move", "to", "slide"))
+        if typed in ("p", "pass"):
+            return self.game.idle_action
+        if re.fullmatch(r"[0-9]{1,3}", typed):
+            if not 1 <= int(typed) <= len(legal):
+                raise LudiError(f"the listed moves are numbered from 1 to {len(legal)}")
+            return legal[int(typed) - 1]
+        match = re.fullmatch(r"([0-9]) ([0-9])(?: (up|right|down|left|[urdl]))?", typed)
+        if not match:
+            raise LudiError(f"{shown(typed)} is not a move. {self.typing_help}")
+        if max(int(match[1]), int(match[2])) >= size:
+            raise LudiError(f"rows and columns are numbered from 0 to {size - 1}")
+        cell = int(match[1]) * size + int(match[2])
+        return size**2 + 4 * cell + "urdl".index(match[3][0]) if match[3] else cell
+
+    def write_move(self, state: State, action: int) -> str:
+        if action == self.game.idle_action:
+            return "pass"
+        row, column, direction = self._parts(action)
+        return f"{row} {column}" + ("" if direction is None else f" {DIRECTIONS[direction]}")
+
+    def _parts(self, action: int) -> tuple[int, int, int | None]:
+        cell, direction = text.cell_and_direction(self.game.rules, action)
+        return (*divmod(cell, self.game.rules.size), direction)
+
+    def _label(self, tile: str) -> str:
+        if tile in (HOLE, NEUTRAL_TILE):
+            return tile
+        figure, colour, *vehicle = attributes(self.game.variant, tile)
+        return INITIALS[colour] + (f"-{figure[:4]}-{vehicle[0][0]}" if vehicle else _SIGNS[figure])

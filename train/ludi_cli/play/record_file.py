@@ -1,0 +1,71 @@
+"""Files of game records: reading one game, and adding one without touching the others."""
+
+import os
+import shlex
+from pathlib import Path
+
+from ludi_cli.play.history import History
+from ludi_envs import records
+from ludi_envs.errors import LudiError
+from ludi_envs.files import user_path
+
+_TOURNAMENT_GAMES, _TOURNAMENT_RESULTS = "games.jsonl", "results.json"
+
+
+def read_history(path: Path, number: int) -> History:
+    """Game `number` of a record file, or of a tournament's folder."""
+    path = user_path(path)
+    if path.is_dir():
+        path /= _TOURNAMENT_GAMES
+    record = records.read_record(path, number)
+    try:
+        return History.of_record(record)
+    except LudiError as error:
+        raise LudiError(f"{path}, game {number}: {error}") from None
+
+
+def check_appendable(path: Path) -> None:
+    """Refuse a file that a game cannot be added to, or that it would spoil."""
+    if path.is_dir():
+        raise LudiError(f"cannot save to {path}: it is a folder; name a file, such as games.jsonl")
+    if path.name == _TOURNAMENT_GAMES and path.with_name(_TOURNAMENT_RESULTS).exists():
+        raise LudiError(f"cannot save to {path}: it belongs to a tournament; choose another file")
+    nearest = next(place for place in (path, *path.absolute().parents) if place.exists())
+    if not os.access(nearest, os.W_OK) or (nearest != path and not nearest.is_dir()):
+        raise LudiError(f"cannot save to {path}: {nearest} cannot be written to")
+    if path.exists() and path.stat().st_size:
+        try:
+            records.read_record(path, 0)
+        except LudiError:
+            raise LudiError(f"cannot save to {path}: it holds something other than games") from None
+
+
+def append(path: Path, record: records.Record) -> int:
+    """Add a game to the file, and return its number. Other processes may be doing the same."""
+    check_appendable(path)
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with path.open("a+b", buffering=0) as file:
+            file.seek(max(file.seek(0, os.SEEK_END) - 1, 0))
+            is_torn = file.read(1) not in (b"", b"\n")
+            line = b"\n" * is_torn + records.record_line(record)
+            # One write in append mode cannot be interleaved with another process's.
+            if file.write(line) < len(line):
+                raise LudiError(f"cannot save to {path}: the disk is full")
+            os.fsync(file.fileno())
+            return _count_games(path, file.tell()) - 1
+    except OSError as error:
+        raise LudiError(f"cannot save to {path}: {error.strerror}") from None
+
+
+def saved(path: Path, number: int) -> str:
+    quoted = f'"{path}"' if os.name == "nt" else shlex.quote(str(path))
+    return f"Saved. To watch it: ludi replay {quoted} --game {number}"
+
+
+def _count_games(path: Path, end: int) -> int:
+    count = 0
+    with path.open("rb") as file:
+        while file.tell() < end and (line := file.readline()):
+            count += bool(line.strip())
+    return count

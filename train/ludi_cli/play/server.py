@@ -1,0 +1,97 @@
+"""A server for this machine's own browser, and for no other site."""
+
+import contextlib
+import mimetypes
+import os
+import re
+import socket
+import threading
+import webbrowser
+from collections.abc import Awaitable, Callable, Sequence
+from pathlib import Path
+
+import uvicorn
+from starlette.applications import Starlette
+from starlette.exceptions import HTTPException
+from starlette.middleware import Middleware
+from starlette.middleware.base import BaseHTTPMiddleware
+from starlette.requests import Request
+from starlette.responses import FileResponse, JSONResponse, Response
+from starlette.routing import BaseRoute, Mount, Route
+from starlette.staticfiles import StaticFiles
+
+from ludi_envs.errors import LudiError
+from ludi_envs.window import may_have_screen
+
+ADDRESS = "127.0.0.1"
+MAX_REQUEST_BYTES = 128_000
+
+_STATIC = Path(__file__).with_name("static")
+_HEADERS = {
+    "Content-Security-Policy": "default-src 'self'; base-uri 'none'; frame-ancestors 'none'",
+    "X-Content-Type-Options": "nosniff",
+    "Cache-Control": "no-store",
+}
+
+
+def make_app(routes: Sequence[BaseRoute]) -> Starlette:
+    """The page and `routes`. Every refusal is `{"error": message}`."""
+    mimetypes.add_type("text/javascript", ".js")  # the Windows registry may say text/plain
+    page = Route("/", lambda _: FileResponse(_STATIC / "index.html"))
+    return Starlette(
+        routes=[page, Mount("/static", StaticFiles(directory=_STATIC)), *routes],
+        middleware=[Middleware(BaseHTTPMiddleware, dispatch=_guard)],
+        exception_handlers={HTTPException: _refused, LudiError: _refused},
+    )
+
+
+async def read_body(request: Request) -> bytes:
+    body = b""
+    async for chunk in request.stream():
+        body += chunk
+        if len(body) > MAX_REQUEST_BYTES:
+            raise HTTPException(413, f"a request holds at most {MAX_REQUEST_BYTES:,} bytes")
+    return body
+
+
+def serve(app: Starlette, port: int, open_browser: bool) -> None:
+    """Serve until Ctrl-C."""
+    try:
+        listener = socket.create_server((ADDRESS, port))
+    except OSError as error:
+        raise LudiError(
+            f"cannot listen on port {port}: {os.strerror(error.errno or 0)}; choose another --port"
+        ) from None
+    url = f"http://{ADDRESS}:{listener.getsockname()[1]}/"
+    config = uvicorn.Config(
+        app, log_level="warning", lifespan="off", ws="none", timeout_graceful_shutdown=1
+    )
+    with listener, contextlib.suppress(KeyboardInterrupt):
+        print(f"Open {url} (Ctrl-C stops the page)", flush=True)
+        # With no screen, a text browser would take over the terminal, unless one was chosen.
+        if open_browser and (may_have_screen() or "BROWSER" in os.environ):
+            threading.Thread(target=webbrowser.open, args=[url], daemon=True).start()
+        uvicorn.Server(config).run([listener])
+
+
+async def _guard(request: Request, call_next: Callable[[Request], Awaitable[Response]]) -> Response:
+    # Any port will do, so that the page works through a forwarded one.
+    host = request.headers.get("host", "")
+    if not re.fullmatch(r"(127\.0\.0\.1|localhost)(:[0-9]{1,5})?", host):
+        response = _error(403, f"this page answers only at {ADDRESS} and localhost")
+    elif request.headers.get("origin", f"http://{host}") != f"http://{host}":
+        response = _error(403, "this page takes no requests from other sites")
+    else:
+        response = await call_next(request)
+    response.headers.update(_HEADERS)
+    return response
+
+
+def _refused(request: Request, error: Exception) -> Response:
+    if isinstance(error, HTTPException):
+        return _error(error.status_code, error.detail)
+    return _error(400, str(error))
+
+
+def _error(status: int, message: str) -> Response:
+    return JSONResponse({"error": message.encode(errors="replace").decode()}, status)

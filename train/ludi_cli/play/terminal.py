@@ -1,0 +1,135 @@
+"""Playing and replaying in the terminal."""
+
+import re
+import sys
+
+from rich.columns import Columns
+from rich.console import Console
+from rich.text import Text
+
+from ludi_cli.play.history import History, short_name
+from ludi_cli.play.host import Host
+from ludi_cli.play.match import Match
+from ludi_cli.play.rules import rules_text
+from ludi_envs.errors import LudiError
+
+_COMMANDS = "Other commands: hint, rules, save, help, quit."
+_REPLAY_HELP = "Enter: next. b: back. A number: that step. e: the end. q: quit."
+
+
+def play_in_terminal(host: Host) -> None:
+    console = _console()
+    match = host.match(host.open())
+    history = match.history
+    console.print(_seats(history), history.presenter.typing_help, _COMMANDS, sep="\n")
+    while match.turn != "over":
+        seen = len(history.moments)
+        if match.turn == "agent":
+            match.let_agent_move()
+        elif not _take_turn(console, host, match):
+            console.print("\nThe game is left unfinished.")
+            return
+        for moment in history.moments[seen:]:
+            console.print(moment.caption)
+    _show(console, history, -1)
+    console.print(f"Game over. {history.result()}", style="bold")
+    if message := host.save_if_finished(match):
+        console.print(message)
+    elif sys.stdin.isatty() and _read("Save this game? [y/N] ") in (["y"], ["yes"]):
+        console.print(host.save(match))
+
+
+def replay_in_terminal(history: History) -> None:
+    """Step by step on request. When the input ends, as a pipe's does, the rest follows at once."""
+    console, last = _console(), len(history.moments) - 1
+    console.print(_seats(history), _REPLAY_HELP, sep="\n")
+    number, is_asking = 0, True
+    while number <= last:
+        console.print(f"\nStep {number} of {last}. {history.moments[number].caption}")
+        _show(console, history, number)
+        if number == last:
+            console.print(history.result(), style="bold")
+        words = _read("> ") if is_asking else None
+        is_asking = words is not None
+        match words:
+            case None | [] | ["n" | "next"]:
+                number += 1
+            case ["q" | "quit"]:
+                return
+            case ["b" | "back"]:
+                number = max(number - 1, 0)
+            case ["e" | "end"]:
+                number = last
+            case [word] if re.fullmatch("[0-9]{1,9}", word):
+                number = min(int(word), last)
+            case _:
+                console.print(_REPLAY_HELP)
+
+
+def _take_turn(console: Console, host: Host, match: Match) -> bool:
+    """Talk with the person to move until they do. False if they leave instead."""
+    history, state = match.history, match.history.state
+    presenter = history.presenter
+    _show(console, history, -1)
+    console.print(Columns(presenter.menu(state), padding=(0, 3), column_first=True))
+    while True:
+        words = _read(f"{history.names[match.game.to_move(state)]}> ")
+        try:
+            match words:
+                case None | ["q" | "quit" | "exit"]:
+                    return False
+                case [] | ["?" | "help"]:
+                    console.print(presenter.typing_help, _COMMANDS, sep="\n")
+                case ["rules"]:
+                    console.print(rules_text(presenter), soft_wrap=False)
+                case ["save"]:
+                    console.print(host.save(match))
+                case ["h" | "hint"]:
+                    _show_hints(console, host, match)
+                case _:
+                    action = presenter.read_move(state, words)
+                    if action not in presenter.legal_actions(state):
+                        raise LudiError("that move is not legal here; type hint, or rules")
+                    match.play(action)
+                    return True
+        except LudiError as error:
+            console.print(f"error: {error}", style="red")
+
+
+def _show_hints(console: Console, host: Host, match: Match) -> None:
+    presenter, state = match.history.presenter, match.history.state
+    exact: dict[int, str] = {}
+    for spec in host.agents:
+        hint = match.hint(spec)
+        console.print(f"{hint.words} To do so, type: {presenter.write_move(state, hint.action)}")
+        exact |= hint.exact
+    if exact:
+        console.print("Exact values, best first:", *exact.values(), sep="\n  ")
+
+
+def _show(console: Console, history: History, number: int) -> None:
+    text = Text("\n" + history.presenter.text(history.moments[number].state).rstrip())
+    for pattern, style in history.presenter.colours.items():
+        text.highlight_regex(pattern, style)
+    console.print(text)
+
+
+def _seats(history: History) -> str:
+    return ", ".join(f"seat {seat}: {short_name(spec)}" for seat, spec in enumerate(history.seats))
+
+
+def _console() -> Console:
+    return Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
+
+
+def _read(prompt: str) -> list[str] | None:
+    """The words of the next line in lower case, or `None` when there are no more lines."""
+    try:
+        line = input(prompt)
+    except EOFError:
+        return None
+    except UnicodeDecodeError:
+        return ["?"]
+    if not sys.stdin.isatty():
+        print()  # nothing echoed the end of the line
+    return re.sub(r"[,()]", " ", line.lower()).split()
