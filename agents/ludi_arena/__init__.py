@@ -1,5 +1,23 @@
 """Tournaments, ratings and reports, and the evaluation of one agent."""
 
-from ludi_arena.evaluation import evaluate
+import importlib
+from typing import TYPE_CHECKING, Any
 
-__all__ = ["evaluate"]
+if TYPE_CHECKING:
+    from ludi_arena.evaluation import evaluate
+    from ludi_arena.tournament import run_tournament
+
+__all__ = ["evaluate", "run_tournament"]
+
+# Imported on first use: a worker process needs neither, and must start quickly.
+_MODULES = {"evaluate": "ludi_arena.evaluation", "run_tournament": "ludi_arena.tournament"}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(importlib.import_module(_MODULES[name]), name)
+
+
+def __dir__() -> list[str]:
+    return [*globals(), *__all__]

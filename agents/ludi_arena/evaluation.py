@@ -12,7 +12,7 @@ import numpy as np
 
 from ludi_agents.factory import game_of
 from ludi_arena import intervals
-from ludi_arena.players import Clock, Player, global_generators_kept, seed_global_generators
+from ludi_arena.players import Clock, Player, global_generators_kept
 from ludi_arena.referee import Games, play_out
 from ludi_envs.constants import State
 from ludi_envs.errors import LudiError
@@ -66,7 +66,6 @@ class Evaluation:
         self._clock = Clock()
         self._given = [agent, *_opponents(self.game, keywords.get("opponent", "random"))]
         with global_generators_kept():
-            seed_global_generators(0)
             self._players = [Player(self.game, given, self._clock) for given in self._given]
             if players == 1 and not isinstance(keywords.get("opponent", []), list | tuple):
                 Player(self.game, keywords["opponent"], self._clock)  # unused, but still checked

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ludi_agents import make_agent
+from ludi_agents import make_agent, user_code
 from ludi_agents.specs import parse_spec
 from ludi_envs.agent import ask, is_keyed
 from ludi_envs.constants import State
@@ -54,6 +54,11 @@ class Player:
     def __init__(self, game: Game, given: Any, clock: Clock) -> None:
         self._game, self._clock = game, clock
         self._spec = given if isinstance(given, str | os.PathLike) else None
+        is_users_class = self._spec is not None and parse_spec(given).attribute is not None
+        if is_users_class:
+            seed_global_generators(0)
+            user_code.load_class(parse_spec(given))  # only the first import draws from them
+            seed_global_generators(0)
         if self._spec is not None:
             self._agent: Any = make_agent(given, game)
         elif isinstance(given, type) or not callable(getattr(given, "act", None)):
@@ -63,19 +68,22 @@ class Player:
             )
         else:
             self._agent = given
-        is_users_class = self._spec is not None and parse_spec(given).attribute is not None
         self.keyed = is_keyed(self._agent, game) and not is_users_class
         self.takes_batches = self.keyed or hasattr(self._agent, "act_batch")
         self._trusted = True
 
-    def begin(self, seat: int, seed: int) -> Fault | None:
+    def begin(self, seat: int, seed: int, global_seed: int) -> Fault | None:
         """Seed an agent that has a state of its own for a new game, or build it anew."""
         seeds = hasattr(self._agent, "seed_game")
         try:
-            if self._spec is not None and not (seeds and self._trusted):
-                self._agent = self._clock.call(seat, 0, make_agent, self._spec, self._game, seed)
+            if self._spec is not None and seeds and not self._trusted:
+                seed_global_generators(0)  # just as it was first built
+                self._agent = self._clock.call(seat, 0, make_agent, self._spec, self._game)
+            seed_global_generators(global_seed)
             if seeds:
                 self._clock.call(seat, 0, self._agent.seed_game, seed)
+            elif self._spec is not None:
+                self._agent = self._clock.call(seat, 0, make_agent, self._spec, self._game, seed)
         except KeyboardInterrupt:
             raise
         except BaseException as error:

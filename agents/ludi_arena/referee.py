@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ludi_arena.players import Clock, Fault, Player, seed_global_generators
+from ludi_arena.players import Clock, Fault, Player
 from ludi_envs import kernels
 from ludi_envs.constants import OVER, TO_MOVE, State
 from ludi_envs.game import Game
@@ -109,7 +109,6 @@ def _begin(games: Games, players: Sequence[Player], seating: np.ndarray) -> None
             continue
         key = games.keys(np.array([0]), np.array([seat]), 0)[0]
         own_seed, global_seed = (derive_each(key, np.arange(2)) % 2**32).tolist()
-        seed_global_generators(global_seed)
-        if fault := players[number].begin(seat, own_seed):
+        if fault := players[number].begin(seat, own_seed, global_seed):
             for row, its_seat in zip(*(seating == number).nonzero(), strict=True):
                 games.forfeit(row, its_seat, fault)

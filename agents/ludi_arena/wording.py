@@ -1,0 +1,81 @@
+"""The sentences that the terminal and the page both say about a tournament's results."""
+
+from typing import Any
+
+Results = dict[str, Any]
+
+
+def printable(text: str) -> str:
+    """Someone's text with its control characters spelt out, so that it cannot steer a terminal."""
+    return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
+
+
+def count(number: int, thing: str) -> str:
+    return f"{number:,} {thing}{'' if number == 1 else 's'}"
+
+
+def percent(row: dict[str, Any], key: str) -> str:
+    return f"{row[key]:.1%} ({100 * row['low']:.1f} to {100 * row['high']:.1f})"
+
+
+def elo(value: float) -> str:
+    return f"{round(value):+d}" if round(value) else "0"
+
+
+def duration(seconds: float | None) -> str:
+    if seconds is None:
+        return "-"
+    scale, unit = (1, "s") if seconds >= 1 else (1e3, "ms") if seconds >= 1e-3 else (1e6, "µs")
+    return f"{seconds * scale:.{0 if seconds * scale >= 10 else 1}f} {unit}"
+
+
+def headline(results: Results) -> str:
+    return (
+        f"{results['game']}, {results['mode'].replace('_', ' ')} at tables of "
+        f"{results['rules']['players']}: {count(results['games'], 'game')}, seed {results['seed']}"
+    )
+
+
+def warnings(results: Results) -> list[str]:
+    """What a reader must know before trusting the standings."""
+    lines = [
+        f"{row['name']} forfeited {count(row['games'], 'game')} ({row['kind']}). "
+        f"The first: {row['first_reason']}"
+        for row in results["forfeits"]
+    ]
+    if not results["finished"]:
+        missing = count(results["scheduled_games"] - results["games"], "game")
+        lines.insert(0, f"Unfinished: {missing} still to play. Go on with --resume.")
+    return lines
+
+
+def findings(results: Results) -> list[str]:
+    lines = [
+        f"{row['above']} and {row['below']} cannot be told apart: the gap is {elo(row['gap'])} "
+        f"Elo ({elo(row['low'])} to {elo(row['high'])})."
+        for row in results["neighbours"]
+        if not row["told_apart"]
+    ]
+    if test := results["sprt"]:
+        first, second = test["agents"]
+        verdict = {
+            "H1": f"H1 accepted: {first} leads {second} by more than {test['elo0']:g} Elo",
+            "H0": f"H0 accepted: {first} leads {second} by less than {test['elo1']:g} Elo",
+            None: "undecided; raise --games and --resume to go on",
+        }[test["decision"]]
+        lines.append(
+            f"SPRT of {test['elo0']:g} against {test['elo1']:g} Elo, after "
+            f"{count(test['deals'], 'deal')}: {verdict} "
+            f"(LLR {test['llr']:.2f}, bounds ±{test['upper']:.2f})."
+        )
+    return lines
+
+
+def game_facts(results: Results) -> str:
+    text = f"Draws: {percent(results['draw_rate'], 'mean')}."
+    if length := results["game_length"]:
+        text += (
+            f" Game length: {length['mean']:.1f} moves on average, "
+            f"from {length['shortest']:,} to {length['longest']:,}."
+        )
+    return text
