@@ -88,7 +88,8 @@ class Evaluation:
         if path:
             self._write(path)
         if meter:
-            result["regret"] = meter.report(deals, self.rows["seat"], self.rows["return"].copy())
+            own = [number for number in self.forfeits if self._forfeiter(number) == "agent"]
+            result["regret"] = meter.report(deals, self.rows["seat"], self.rows["return"], own)
         return result
 
     def _play(self, first: int, deals: np.ndarray, meter: Any) -> None:
@@ -111,7 +112,7 @@ class Evaluation:
     def _summary(self) -> dict[str, Any]:
         rows, players = self.rows, self.game.players
         names = [_name(given) for given in self._given]
-        result = {
+        result: dict[str, Any] = {
             "format": EVALUATION_FORMAT,
             "game": self.game.id,
             "rules": dict(self.game.options),
@@ -199,4 +200,6 @@ def _new_file(path: Path) -> Path:
 
 
 def _regret_meter(game: Game) -> Any:
-    return None
+    from ludi_arena.regret import regret_meter  # it brings in the solvers
+
+    return regret_meter(game)

@@ -105,7 +105,8 @@ class Host:
             if position is None or rotation == 0:
                 position = game.dump(games.starts[row])
             seats, forfeit = [names[member] for member in members], games.forfeits.get(row)
-            record = make_record(game, seed, seats, position, *history, share, reward, forfeit)
+            actions, luck = history
+            record = make_record(game, seed, seats, position, actions, luck, share, reward, forfeit)
             record |= {"deal": deal, "rotation": rotation, "moves": moves, "seconds": seconds}
             lines.append(record_line(record))
         winners = np.packbits(shares > 0, axis=1, bitorder="little")

@@ -21,7 +21,7 @@ NOBODY = -1
 SIZE = 512
 
 
-def open_journal(path: Path) -> memoryview:
+def open_journal(path: Path) -> Any:
     with path.open("r+b") as file:
         return memoryview(mmap.mmap(file.fileno(), 8 * SIZE)).cast("d")
 

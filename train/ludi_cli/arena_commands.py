@@ -57,8 +57,14 @@ def tournament(
     from ludi_envs.errors import LudiError
     from ludi_envs.files import user_path
 
-    flags = {"games": games, "seed": seed, "sprt": sprt, "mode": "gauntlet" if gauntlet else None}
-    flags |= {"move_timeout": move_timeout, "load_timeout": load_timeout}
+    flags = {
+        "games": games,
+        "seed": seed,
+        "mode": "gauntlet" if gauntlet else None,
+        "sprt": sprt,
+        "move_timeout": move_timeout,
+        "load_timeout": load_timeout,
+    }
     settings = assigned(assignments) | {k: value for k, value in flags.items() if value is not None}
     folder = user_path(out)
     if source is not None:
