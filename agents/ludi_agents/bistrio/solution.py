@@ -120,7 +120,11 @@ class Solution:
             still_to_come = size * rules.players * min(rounds_left // 2, rounds_that_differ)
             too_long = max(work, self.turn_work * still_to_come) > max_work
             if too_long or count > MAX_BOARDS or size > _MAX_BOARDS_A_TURN:
-                raise OutOfReachError("too many scoreboards can follow to solve them exactly")
+                raise OutOfReachError(
+                    "too many scoreboards can follow to solve this exactly: choose fewer players, "
+                    "fewer rounds or a lower target, or the expected_points agent, which plays "
+                    "each turn for the most points"
+                )
             after, places = distinct(boards_after(rules, boards.states, self.turn.points))
             values = self._known(after)
             successors = places.reshape(size, -1).astype(np.int32)
@@ -188,14 +192,7 @@ def _solve_game(options: tuple[tuple[str, object], ...]) -> Solution:
     with contextlib.ExitStack() as stack:
         with contextlib.suppress(OSError):  # workers that start together wait for the first
             stack.enter_context(FileLock(cache_folder() / "locks" / name, timeout=600))
-        try:
-            tables = cached_tables(name, build)
-        except OutOfReachError:
-            raise OutOfReachError(
-                f"{game!r} has too many scoreboards to solve exactly: choose fewer players, fewer "
-                "rounds or a lower target, or the expected_points agent, which plays each turn "
-                "for the most points"
-            ) from None
+        tables = cached_tables(name, build)
     solution.keys, solution.values = tables["keys"], tables["values"]
     return solution
 
@@ -209,5 +206,5 @@ def _progress(boards: int, work: float) -> Iterator[Callable[[int], None]]:
     from rich.progress import Progress
 
     with Progress(console=Console(stderr=True), redirect_stdout=False) as bar:
-        task = bar.add_task(f"Solving {boards:,} scoreboards, once", total=boards)
+        task = bar.add_task("Solving, once for these rules", total=boards)
         yield functools.partial(bar.advance, task)
