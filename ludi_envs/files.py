@@ -88,6 +88,11 @@ def user_path(path: str | os.PathLike[str], folder: Path = Path()) -> Path:
 def read_file(path: str | os.PathLike[str]) -> Document:
     """The one YAML or JSON document in a file."""
     path = user_path(path)
+    reader = _Reader(read_text(path), lambda line: f"{path}, line {line + 1}")
+    return Document(reader.read(), path, reader.places)
+
+
+def read_text(path: Path) -> str:
     try:
         with path.open("rb") as file:
             content = file.read(MAX_BYTES + 1)
@@ -95,8 +100,7 @@ def read_file(path: str | os.PathLike[str]) -> Document:
         raise LudiError(f"cannot read {path}: {error.strerror}") from None
     if len(content) > MAX_BYTES:
         raise LudiError(f"{path} is larger than the limit of {MAX_BYTES:,} bytes")
-    reader = _Reader(_decode(content), lambda line: f"{path}, line {line + 1}")
-    return Document(reader.read(), path, reader.places)
+    return _decode(content)
 
 
 def read_value(text: str, place: str) -> Any:

@@ -34,9 +34,12 @@ def names_a_file(tiles: object) -> bool:
 def read_tile_set(tiles: object) -> list[str]:
     """The tiles of a list, a string, or a file that holds either, alone or under `tiles`."""
     if names_a_file(tiles):
-        from ludi_envs.files import read_file
+        from ludi_envs.files import read_file, read_text, user_path
 
-        tiles = read_file(str(tiles)).data
+        path = user_path(str(tiles))
+        tiles = re.sub("#.*", "", read_text(path))
+        if names_a_file(tiles):  # so it holds more than bare tiles
+            tiles = read_file(path).data
         if isinstance(tiles, Mapping) and list(tiles) == ["tiles"]:
             tiles = tiles["tiles"]
     entries = [tiles] if isinstance(tiles, str) else list_of("tiles", tiles, None, "tiles")

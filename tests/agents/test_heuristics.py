@@ -1,0 +1,67 @@
+import numpy as np
+import pytest
+from scipy.stats import chisquare
+
+import plain_rules
+from cases import BISTRIO_VARIANTS, RACE_VARIANTS, VARIANTS, playout
+from ludi_agents import make_agent
+from ludi_agents.race import routes
+from ludi_arena import evaluate
+from ludi_envs import make_game
+from ludi_envs.bistrio import score
+
+
+@pytest.mark.parametrize(("env_id", "rules"), VARIANTS)
+def test_random_is_uniform_by_mask_and_in_compiled_code(env_id, rules):
+    game = make_game(env_id, **rules)
+    states = np.repeat(playout(game, np.random.default_rng(0))[3][None], 8000, axis=0)
+    agent, (observations, masks) = make_agent("random", game), game.views(states)
+    for actions in (agent.act_batch(observations, masks), agent.choose(states, np.arange(8000))):
+        counts = np.bincount(actions, minlength=game.n_actions)
+        assert not counts[masks[0] == 0].any()
+        assert masks[0].sum() == 1 or chisquare(counts[masks[0] == 1]).pvalue > 1e-3
+
+
+def test_bistrio_alone_scores_what_looking_one_throw_ahead_is_worth():
+    result = evaluate("Bistrio", "heuristic", 40_000, regret=False, players=1, rounds=1)
+    assert result["mean"] == pytest.approx(18.821283299, abs=0.25)
+
+
+@pytest.mark.parametrize("variant", BISTRIO_VARIANTS)
+@pytest.mark.parametrize("ending", [{"rounds": 3}, {"target": 60, "finish_round": True}])
+def test_bistrio_never_banks_a_loss_that_a_reroll_could_turn(variant, ending):
+    game, rng = make_game("Bistrio", variant=variant, players=3, **ending), np.random.default_rng(0)
+    agent = make_agent("heuristic", game)
+    for dice in rng.integers(1, 7, (150, 9)).tolist():
+        if (points := score(dice)) < 50:
+            for lead, banks in ((points - 1, True), (int(rng.integers(points + 1, 50)), False)):
+                state = game.load({"dice": dice, "scores": [70, 9, 70 - lead], "round": 2, "to_move": 2}) if lead > 10 or "rounds" in ending else None
+                if state is not None:  # else the mover would have reached the target a round ago
+                    assert (agent.act(game.observe(state), game.mask(state)) == 0) == banks
+
+
+def test_bistrio_banks_the_target():
+    game = make_game("Bistrio", target=50)
+    dice = [1, 2, 3, 1, 1, 6, 5, 6, 6]
+    agent, points = make_agent("heuristic", game), score(dice)
+    states = [game.load({"dice": dice, "scores": [total, 0]}) for total in (50 - points, 0)]
+    assert [agent.act(game.observe(s), game.mask(s)) == 0 for s in states] == [True, False]
+
+
+@pytest.mark.parametrize("variant", RACE_VARIANTS)
+def test_route_costs_agree_with_a_plain_search(variant):
+    game, rng = make_game("PictoRace", variant=variant, players=3, stages=4, max_turns=4), np.random.default_rng(1)
+    scratch, costs = routes.new_scratch(), np.empty(routes.MAX_LEGAL, np.int64)
+    for state in playout(game, rng)[3:-1]:
+        legal, seat = np.flatnonzero(game.mask(state)), int(rng.integers(3))
+        cost = routes.costs_after(game.rules, state, seat, legal, costs, scratch)
+        assert (cost if cost < routes.MISSED else None) == plain_rules.race_route(game.options, game.dump(state), seat)
+        anew = [routes.route_cost(game.rules, game.play(state, a, rng), seat, scratch) for a in legal]
+        assert costs[: len(legal)].tolist() == anew
+
+
+def test_the_race_heuristic_finishes_quickly_and_beats_random():
+    alone = evaluate("PictoRace", "heuristic", 2000, regret=False, players=1)
+    assert alone["moves_per_game"] - 1 <= 7.2  # placing is not a turn; unfinished games count 50
+    match = evaluate("PictoRace", "heuristic", 2000)
+    assert match["wins"] >= 0.99 * match["games"]

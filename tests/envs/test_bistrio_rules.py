@@ -1,0 +1,121 @@
+import functools
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from scipy.stats import chi2_contingency, chisquare
+
+import plain_rules
+from cases import BISTRIO_VARIANTS, any_legal, reference
+from ludi_envs import kernels, make_game
+from ludi_envs.bistrio import best_layout, score
+from ludi_envs.bistrio.constants import HAND_INDEX
+from ludi_envs.bistrio.scoring import score_table
+from ludi_envs.bistrio.shapes import connected_shapes
+
+THROWS = st.lists(st.integers(1, 6), min_size=9, max_size=9)
+RUNS = st.sampled_from(["permissive", "purist"])
+COUNTS = {
+    "permissive": {0: 583_848, 3: 1_960_200, 6: 727_416, 7: 2_916_810, 9: 22_506, 10: 449_064}
+    | {11: 2_396_700, 15: 376_524, 30: 629_262, 50: 15_366},
+    "purist": {0: 583_848, 3: 1_960_200, 6: 727_416, 7: 3_183_786, 9: 22_506, 10: 498_960}
+    | {11: 2_497_752, 15: 402_336, 16: 122_796, 21: 14_148, 30: 57_978, 50: 5_970},
+}
+
+
+@pytest.mark.parametrize("runs", COUNTS)
+def test_scores_of_all_throws_and_of_the_reference_cases(runs):
+    ways = np.bincount(HAND_INDEX[1:, 1:, 1:].ravel())
+    counts = np.bincount(score_table(runs).ravel(), np.einsum("a,b,c->abc", ways, ways, ways).ravel())
+    assert {points: count for points, count in enumerate(counts) if count} == COUNTS[runs]
+    for case in reference("bistrio_throws"):
+        assert score(case["dice"], runs=runs) == case[runs]["score"]
+
+
+def test_the_crossword_rule_admits_26_shapes():
+    assert len(connected_shapes()) == 26
+
+
+@given(THROWS, RUNS)
+@settings(max_examples=300)
+def test_the_best_layout_is_legal_and_worth_the_score(dice, runs):
+    assert plain_rules.layout_points(dice, best_layout(dice, runs), runs) == score(dice, runs)
+
+
+@pytest.mark.parametrize("runs", COUNTS)
+def test_no_layout_beats_the_score(runs):
+    for dice in np.random.default_rng(3).integers(1, 7, (12, 9)).tolist():
+        assert plain_rules.best_points(tuple(dice), runs) == score(dice, runs)
+
+
+@st.composite
+def rule_sets(draw):
+    variant, target = draw(st.sampled_from(BISTRIO_VARIANTS)), draw(st.none() | st.integers(1, 40))
+    return {
+        "players": draw(st.integers(1, 8)),
+        "variant": variant,
+        "runs": draw(RUNS),
+        "must_improve": variant == "standard" or draw(st.booleans()),
+        "rounds": draw(st.integers(1, 4)),
+        "target": target,
+        "finish_round": target is not None and draw(st.booleans()),
+    }
+
+
+@given(rule_sets(), st.integers(0, 2**32))
+@settings(max_examples=150)
+def test_compiled_rules_agree_with_plain_ones(rules, seed):
+    game, rng = make_game("Bistrio-v0", **rules), np.random.default_rng(seed)
+    state, shares = game.start(rng), None
+    points = functools.partial(score, runs=rules["runs"])
+    while shares is None:
+        position, mask = game.dump(state), game.mask(state)
+        assert np.flatnonzero(mask).tolist() == plain_rules.bistrio_legal(rules, position, points)
+        action = int(any_legal(mask, rng)) * (rng.random() < 0.6)
+        # Few faces make for high scores, and so for long turns.
+        reroll, following = rng.integers(1, rng.choice([3, 7]), (2, 9)).tolist()
+        written = ["".join(map(str, throw)) for throw in (reroll, following)]
+        kernels.play_with_luck(game.rules, state, action, game.read_luck(action, written[not action :]))
+        expected, shares = plain_rules.bistrio_play(rules, position, action, reroll, following, points)
+        assert game.dump(state) == expected
+        assert (game.shares(state) is None) == (shares is None)
+    assert game.shares(state).tolist() == pytest.approx(shares)
+
+
+def test_dice_are_fair_and_independent():
+    game = make_game("Bistrio-v0", variant="four_rolls")
+    start, throws = game.start_deal(0), []
+    for deal in range(12_000):  # neighbouring keys are the hard case for a hash
+        state = start.copy()
+        luck = [kernels.play_in_deal(game.rules, state, action, deal) for action in (511, 0)]
+        throws.append([int(face) for face in "".join(game.write_throws(luck))])
+    faces = np.array(throws).T - 1
+    assert min(chisquare(np.bincount(die)).pvalue for die in faces) > 1e-4
+    pairs = [(a, b) for a in range(18) for b in range(a)]
+    tables = (np.bincount(6 * faces[a] + faces[b]).reshape(6, 6) for a, b in pairs)
+    assert min(chi2_contingency(table).pvalue for table in tables) > 1e-5
+
+
+def test_a_first_throw_does_not_depend_on_earlier_rerolls():
+    game, firsts = make_game("Bistrio-v0", variant="four_rolls"), set()
+    for actions in ([0], [5, 0], [511, 3, 64, 0]):
+        state = game.start_deal(11)
+        for action in actions:
+            kernels.play_in_deal(game.rules, state, action, 11)
+        firsts.add(tuple(game.dump(state)["dice"]))
+    assert len(firsts) == 1
+
+
+def test_unsorted_dice_are_sorted_with_their_locks():
+    game = make_game("Bistrio-v0", variant="set_aside")
+    locked = [True, False, True] + [False] * 6
+    position = game.dump(game.load({"dice": [6, 1, 1, 3, 6, 6, 5, 4, 5], "locked": locked, "rolls": 2}))
+    assert position["dice"] == [1, 1, 6, 3, 6, 6, 4, 5, 5]
+    assert position["locked"] == [True, False, True] + [False] * 6
+
+
+def test_moves_in_words():
+    game = make_game("Bistrio-v0")
+    state = game.load({"dice": [1, 1, 6, 3, 6, 6, 4, 5, 5]})
+    assert game.describe(state, 0b110_000_100) == "reroll the white 6 and both blue 5s"

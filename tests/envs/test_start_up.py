@@ -1,0 +1,74 @@
+"""Caches and compilation, seen from new processes."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+
+from ludi_envs.storage import cached_tables
+
+FIRST_STEP = """
+import sys, gymnasium
+env = gymnasium.make("ludi_envs:Bistrio-v0", render_mode="rgb_array")
+env.reset(seed=0)
+print(env.step(0)[0].sum(), [name for name in ("torch", "PIL", "pygame", "matplotlib") if name in sys.modules])
+"""
+
+
+def start(cache, *arguments, **variables):
+    variables = {**os.environ, "LUDI_CACHE_DIR": str(cache), **variables}
+    variables.pop("NUMBA_CACHE_DIR", None)
+    pipe = subprocess.PIPE
+    return subprocess.Popen([sys.executable, *arguments], env=variables, stdout=pipe, stderr=pipe, text=True)
+
+
+def test_processes_that_start_together_compile_once_and_say_so(tmp_path):
+    together = [start(tmp_path, "-c", FIRST_STEP) for _ in range(2)]
+    outputs = [process.communicate() for process in together]
+    later, quiet = start(tmp_path, "-c", FIRST_STEP).communicate()
+    assert later.endswith(" []\n")
+    assert [output for output, _ in outputs] == [later] * 2
+    assert [errors.count("\n") for _, errors in outputs] == [1, 1]
+    assert "compiling" in outputs[0][1]
+    assert quiet == ""
+
+
+def test_an_unwritable_cache_is_no_obstacle_and_the_install_is_not_written_to(tmp_path):
+    import ludi_envs
+
+    (blocked := tmp_path / "a file").touch()  # permissions would not stop root
+    program = "import ludi_envs; print(ludi_envs.bistrio.score([1] * 9))"
+    assert start(blocked / "cache", "-c", program).communicate()[0] == "50\n"
+    assert not list(Path(ludi_envs.__file__).parent.rglob("*.nb[ic]"))
+
+
+def test_damaged_tables_are_rebuilt(tmp_path, monkeypatch):
+    monkeypatch.setenv("LUDI_CACHE_DIR", str(tmp_path))
+    builds = []
+
+    def table():
+        return cached_tables("t", lambda: builds.append(1) or {"a": np.arange(500)})["a"].tolist()
+
+    assert table() == table() == list(range(500))
+    assert len(builds) == 1
+    (path,) = (tmp_path / "tables").iterdir()
+    whole = path.read_bytes()
+    for damaged in (whole[:100], whole[:1000] + b"\xff" + whole[1001:], b""):
+        path.write_bytes(damaged)
+        assert table() == list(range(500))
+    assert len(builds) == 4
+
+
+def test_the_rules_stay_within_their_arrays(tmp_path):
+    """Numba checks no bounds unless asked, and cached code ignores the request."""
+    here = Path(__file__).parent
+    tests = [
+        *(f"{here}/test_{game}_rules.py::test_compiled_rules_agree_with_plain_ones" for game in ("bistrio", "race")),
+        f"{here}/test_invariants.py::test_whole_games",
+        f"{here}/test_batch.py::test_threads_change_no_result",
+    ]
+    run = start(tmp_path, "-m", "pytest", "-q", "-p", "no:cacheprovider", *tests, NUMBA_BOUNDSCHECK="1")
+    output, _ = run.communicate()
+    assert run.returncode == 0, output
