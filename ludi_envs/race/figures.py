@@ -37,7 +37,7 @@ def tile_shapes(variant: Variant, tile: str) -> list[Shape]:
         shapes.append(disc(0, 2, 25, paint, INK, 2.5))
     else:
         shapes.append(Group(0, 2, [Polygon(_OUTLINES[figure], paint, INK, 2.5)]))
-    return [*shapes, Text(-35, -34, INITIALS[colour], 16 if vehicle else 20, GREY, bold=True)]
+    return [*shapes, Text(-32, -31, INITIALS[colour], 16 if vehicle else 20, GREY, bold=True)]
 
 
 def attributes(variant: Variant, tile: str) -> list[str]:

@@ -1,5 +1,6 @@
 """`ludi play` and `ludi replay`."""
 
+import signal
 import sys
 from pathlib import Path
 from typing import Annotated
@@ -57,6 +58,7 @@ def play(
         raise LudiError(f"{shown(more_rivals[0])} needs --against before it")
     rivals = _in_typed_order([*(against or []), *(more_rivals or [])])
     host = Host(env, assigned(assignments), rivals, seat, hint or [], position, seed, save)
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that open games are saved
     try:
         if terminal:
             from ludi_cli.play.terminal import play_in_terminal

@@ -1,8 +1,9 @@
 """A game as it has gone so far: its moves, and the moments that there are to show."""
 
 import re
+import threading
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
@@ -14,6 +15,7 @@ from ludi_envs.game import Game
 from ludi_envs.options import is_whole
 
 HUMAN = "human"
+Turn = Literal["human", "agent", "over"]
 
 _MAX_NAME_LENGTH, _MAX_REASON_LENGTH = 60, 300
 
@@ -29,6 +31,7 @@ class History:
         self.actions: list[int] = []
         self._luck_used: list[int] = []
         self._forfeit: str | None = None
+        self._adding = threading.Lock()  # a game may be saved while an agent moves
 
     @classmethod
     def of_record(cls, record: records.Record) -> "History":
@@ -49,16 +52,18 @@ class History:
     def state(self) -> State:
         return self.moments[-1].state
 
-    @property
-    def is_over(self) -> bool:
-        return self.game.shares(self.state) is not None
+    def turn_at(self, state: State) -> Turn:
+        if self.game.shares(state) is not None:
+            return "over"
+        return "human" if self.seats[self.game.to_move(state)] == HUMAN else "agent"
 
     def add(self, action: int, luck_used: int, after: State) -> None:
         name = self.names[self.game.to_move(self.state)]
         seen = self.presenter.moments(self.state, action, luck_used, after)
-        self.moments += [moment._replace(caption=f"{name}: {moment.caption}") for moment in seen]
-        self.actions.append(action)
-        self._luck_used.append(luck_used)
+        with self._adding:
+            self.moments += [each._replace(caption=f"{name}: {each.caption}") for each in seen]
+            self.actions.append(action)
+            self._luck_used.append(luck_used)
 
     def picture(self, number: int) -> Picture:
         return self.presenter.picture(self.moments[number], self.names)
@@ -76,16 +81,18 @@ class History:
         return f"{', '.join(others)} and {last} share the win." if others else f"{last} wins."
 
     def record(self) -> records.Record:
-        game, shares = self.game, self.game.shares(self.state)
+        with self._adding:
+            state, actions, luck_used = self.state, [*self.actions], [*self._luck_used]
+        game, shares = self.game, self.game.shares(state)
         return records.make_record(
             game,
             self.seed,
             self.seats,
             game.dump(self.moments[0].state),
-            self.actions,
-            self._luck_used,
+            actions,
+            luck_used,
             None if shares is None else shares.tolist(),
-            game.returns(self.state).tolist(),
+            game.returns(state).tolist(),
         )
 
     def _forfeit_in_words(self, forfeit: Any) -> str:

@@ -106,7 +106,7 @@ class Host:
             return self._saved[match][1]
 
     def save_if_finished(self, match: Match) -> str | None:
-        return self.save(match) if self._saves_all and match.history.is_over else None
+        return self.save(match) if self._saves_all and match.turn == "over" else None
 
     def close(self) -> list[str]:
         """Close every game, and say where those that were saved just now are."""

@@ -1,21 +1,23 @@
 """A game being played by people and agents."""
 
+import contextlib
 import threading
 import traceback
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
 from ludi_agents import make_agent
-from ludi_cli.play.history import HUMAN, History, one_line, short_name
+from ludi_agents.optimal import exact_moves
+from ludi_cli.play.history import HUMAN, History, Turn, one_line, short_name
 from ludi_envs import kernels
 from ludi_envs.agent import Agent, ask
 from ludi_envs.constants import State
 from ludi_envs.errors import LudiError
 from ludi_envs.game import Game
-from ludi_envs.randomness import agent_key
+from ludi_envs.randomness import agent_key, derive
 
 _EXACT_MOVES_SHOWN = 5
 _MAX_ERROR_LENGTH = 500
@@ -24,8 +26,8 @@ _MAX_ERROR_LENGTH = 500
 class Hint(NamedTuple):
     action: int
     words: str
-    exact: list[tuple[int, str]]
-    """The best moves with their values in words, and the hinted one. Empty with no solver."""
+    exact: list[tuple[int, str, str]]
+    """The best moves and the hinted one, as action, words and value. Empty with no solver."""
 
 
 class Match:
@@ -39,20 +41,14 @@ class Match:
         self.moving = threading.Lock()
         self._advising = threading.Lock()
         self._agents = {
-            seat: make_agent(spec, game, agent_key(deal, seat, 0) % 2**32)
-            if spec != HUMAN
-            else None
-            for seat, spec in enumerate(seats)
+            seat: self._build(spec, seat) for seat, spec in enumerate(seats) if spec != HUMAN
         }
         # Advisers are agents of their own, so that a hint changes nothing in the game.
         self._advisers: dict[str, Agent] = {}
 
     @property
-    def turn(self) -> str:
-        """Who is to move: "human", "agent", or "over"."""
-        if self.history.is_over:
-            return "over"
-        return "human" if self._agents[self._seat] is None else "agent"
+    def turn(self) -> Turn:
+        return self.history.turn_at(self.history.state)
 
     def play(self, action: object) -> None:
         """Play a person's move."""
@@ -62,34 +58,30 @@ class Match:
     def let_agent_move(self) -> None:
         self._require_turn("agent")
         agent, spec = self._agents[self._seat], self.history.seats[self._seat]
-        assert agent is not None
         self._apply(self._ask(agent, spec, self.history.state, len(self.history.actions)))
 
     def hint(self, spec: str) -> Hint:
-        from ludi_agents.optimal import exact_moves
-
         state, ply = self.history.state, len(self.history.actions)
         self._require_turn("human")
         with self._advising:
             if spec not in self._advisers:
-                self._advisers[spec] = make_agent(spec, self.game, self._deal % 2**32)
+                self._advisers[spec] = self._build(spec, self._seat)
             action = self._ask(self._advisers[spec], spec, state, ply)
             ranked = exact_moves(self.game, state) or []
         # Rerolling either of two like dice is one move, so moves are told apart by their words.
-        described = {self.game.describe(state, action): action}
-        exact: dict[str, tuple[int, str]] = {}
+        advice = self.game.describe(state, action)
+        exact: dict[str, tuple[int, str, str]] = {}
         for other, _, value in ranked:
             words = self.game.describe(state, other)
-            if len(exact) < _EXACT_MOVES_SHOWN or words in described:
-                exact.setdefault(words, (described.get(words, other), f"{words}: {value}"))
-        advice = f"{short_name(spec)} would {self.game.describe(state, action)}."
-        return Hint(action, advice, list(exact.values()))
+            if len(exact) < _EXACT_MOVES_SHOWN or words == advice:
+                exact.setdefault(words, (action if words == advice else other, words, value))
+        return Hint(action, f"{short_name(spec)} would {advice}.", list(exact.values()))
 
     @property
     def _seat(self) -> int:
         return self.game.to_move(self.history.state)
 
-    def _require_turn(self, wanted: str) -> None:
+    def _require_turn(self, wanted: Turn) -> None:
         if self.turn == "over":
             raise LudiError("the game is over")
         if self.turn != wanted:
@@ -104,12 +96,25 @@ class Match:
 
     def _ask(self, agent: Agent, spec: str, state: State, ply: int) -> int:
         keys = np.array([agent_key(self._deal, self.game.to_move(state), ply)])
-        try:
+        with _blaming(spec):
             return int(ask(agent, self.game, state[np.newaxis].copy(), keys)[0])
-        except LudiError as error:
-            cause = str(error)
-        except (Exception, SystemExit) as error:
-            place = traceback.extract_tb(error.__traceback__)[-1]
-            where = f"{Path(place.filename).name}, line {place.lineno}"
-            cause = f"{type(error).__name__} at {where}: {error}"
-        raise LudiError(f"{short_name(spec)} could not move: {one_line(cause, _MAX_ERROR_LENGTH)}")
+
+    def _build(self, spec: str, seat: int) -> Agent:
+        seed = derive(agent_key(self._deal, seat, 0), 0) % 2**32
+        agent = make_agent(spec, self.game, seed)
+        if seed_game := getattr(agent, "seed_game", None):
+            with _blaming(spec):
+                seed_game(seed)
+        return agent
+
+
+@contextlib.contextmanager
+def _blaming(spec: str) -> Iterator[None]:
+    """Turn whatever an agent raises into one line that names it."""
+    try:
+        yield
+    except (Exception, SystemExit) as error:
+        place = traceback.extract_tb(error.__traceback__)[-1]
+        where = f"{type(error).__name__} at {Path(place.filename).name}, line {place.lineno}: "
+        cause = one_line(where * (not isinstance(error, LudiError)) + str(error), _MAX_ERROR_LENGTH)
+        raise LudiError(f"{short_name(spec)} could not move: {cause}") from error

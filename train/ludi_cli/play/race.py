@@ -13,6 +13,7 @@ from ludi_envs.race.constants import DIRECTIONS, HOLE, NEUTRAL_TILE, TURN
 from ludi_envs.race.figures import INITIALS, attributes
 from ludi_envs.race.game import PictoRace
 
+_ARROW = 0.7  # cells from a tile to its slide's arrow, which lies in the hole
 _SIGNS = {"arrow": ">", "triangle": "^", "square": "#", "cross": "+", "circle": "o"}
 _TERMINAL_COLOURS = {"R": "red", "G": "green", "B": "blue", "K": "bright_black", "W": "none"}
 
@@ -38,25 +39,25 @@ class RacePresenter(Presenter):
         for action in self.legal_actions(state):
             if action != self.game.idle_action:
                 row, column, direction = self._parts(action)
-                kind = "landing"
-                if direction is not None:  # it is shown in the hole that the tile would fill
-                    down, right = viewer.STEPS[direction]
-                    kind, row, column = f"slide {DIRECTIONS[direction]}", row + down, column + right
-                place = *viewer.centre(self.game, row, column), viewer.pitch(self.game)
+                kind, down, right = "landing", 0, 0
+                if direction is not None:
+                    kind, (down, right) = f"slide {DIRECTIONS[direction]}", viewer.STEPS[direction]
+                x, y = viewer.centre(self.game, row + _ARROW * down, column + _ARROW * right)
+                place = x, y, viewer.pitch(self.game)
                 spots.append(Spot(kind, action, self.game.describe(state, action), *place))
         return spots
 
     def prompt(self, state: State) -> str:
         legal, cells = self.legal_actions(state), self.game.rules.size**2
         if None in self.game.dump(state)["pawns"]:
-            return "Choose a ringed tile to start on."
+            return "Choose a dotted tile to start on."
         if legal == [self.game.idle_action]:
             return "Nothing can move: pass."
         if legal[-1] < cells:
-            return "Move to a ringed tile."
+            return "Move to a dotted tile."
         if legal[0] >= cells:
             return "Your pawn is stuck: slide a tile by its arrow."
-        return "Move to a ringed tile, or slide a tile by its arrow."
+        return "Move to a dotted tile, or slide a tile by its arrow."
 
     def solo_result(self, state: State) -> str:
         finished = self.game.returns(state)[0] > 0

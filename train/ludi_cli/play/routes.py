@@ -61,8 +61,7 @@ def playing_app(host: Host) -> Starlette:
         return {"id": key, **views.summary(host.match(key).history)}
 
     def step(_: _Empty, key: str, number: int) -> views.View:
-        match = host.match(key)
-        return views.step(match.history, number, match.turn)
+        return views.step(host.match(key).history, number, is_live=True)
 
     def move(asked: _Turn, key: str) -> views.View:
         match = host.match(key)
@@ -106,7 +105,7 @@ def replaying_app(history: History) -> Starlette:
             _route("/api/setup", lambda _: {"replay": {"id": "replay", **views.summary(history)}}),
             _route(
                 "/api/games/replay/steps/{number:int}",
-                lambda _, number: views.step(history, number, "over"),
+                lambda _, number: views.step(history, number, is_live=False),
             ),
         ]
     )

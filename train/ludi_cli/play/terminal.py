@@ -98,13 +98,14 @@ def _take_turn(console: Console, host: Host, match: Match) -> bool:
 
 def _show_hints(console: Console, host: Host, match: Match) -> None:
     presenter, state = match.history.presenter, match.history.state
-    exact: dict[int, str] = {}
+    exact: dict[str, str] = {}
     for spec in host.agents:
         hint = match.hint(spec)
         console.print(f"{hint.words} To do so, type: {presenter.write_move(state, hint.action)}")
-        exact |= hint.exact
+        exact |= {words: value for _, words, value in hint.exact}
     if exact:
-        console.print("Exact values, best first:", *exact.values(), sep="\n  ")
+        values = (f"{words}: {value}" for words, value in exact.items())
+        console.print("Exact values, best first:", *values, sep="\n  ")
 
 
 def _show(console: Console, history: History, number: int) -> None:

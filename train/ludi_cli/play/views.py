@@ -25,9 +25,10 @@ def summary(history: History) -> View:
     }
 
 
-def step(history: History, number: int, turn: str) -> View:
-    """One moment. `turn` says who is to move after the last one: "human", "agent" or "over"."""
+def step(history: History, number: int, is_live: bool) -> View:
+    """One moment. Its `turn` says who is to move after the last one."""
     last = len(history.moments) - 1
+    turn = history.turn_at(history.moments[last].state) if is_live else "over"
     picture = history.picture(whole_number("the step", number, 0, last))
     state = history.moments[number].state
     recent = history.moments[max(number + 1 - _CAPTIONS_SHOWN, 0) : number + 1]

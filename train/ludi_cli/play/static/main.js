@@ -25,7 +25,7 @@ async function begin(work) {
     return value;
   };
   byId("error").hidden = true;
-  byId("run").textContent = "Play";
+  byId("run").textContent = "Watch";
   offer(null);
   try {
     await work(wait);
@@ -69,6 +69,7 @@ function adopt(summary) {
   byId("rules-text").innerHTML = game.rules;
   byId("show-rules").disabled = false;
   byId("saved").textContent = "";
+  byId("stepper").hidden = !setup.replay;
   byId("turn").className = `panel ${game.has_notes || setup.replay ? "tall" : "short"}`;
   for (const id of ["save", "show-setup"]) byId(id).hidden = Boolean(setup.replay);
   if (!setup.replay) history.replaceState(null, "", `?game=${game.id}`);
@@ -86,7 +87,6 @@ async function show(wait, step, animated) {
   byId("status").textContent = sentence(view.status);
   byId("headline").textContent = view.headline;
   byId("captions").replaceChildren(...view.captions.map((caption) => element("li", {}, caption)));
-  byId("stepper").hidden = !setup.replay && (view.turn !== "over" || (animated && !isReviewing()));
   byId("help").hidden = view.turn === "over" || !game.seats.includes(setup.human);
   Object.assign(byId("step"), { max: view.last, value: step });
   byId("back").disabled = step === 0;
@@ -101,8 +101,9 @@ const isReviewing = () => !byId("stepper").hidden;
 /** Show the steps not yet seen, and let agents move, until a person is to move or it is over. */
 async function playOn(wait) {
   while (view.step < view.last || view.turn === "agent") {
-    const pauses = view.step < view.last ? [pause().then(pause)] : [pause(), send("agent-move", {})];
-    await wait(Promise.all(pauses));
+    // A step within a move, such as a failed reroll, stays twice as long.
+    const meanwhile = view.step < view.last ? pause().then(pause) : send("agent-move", {});
+    await wait(Promise.all([pause(), meanwhile]));
     await show(wait, view.step + 1, true);
   }
   byId("stepper").hidden = view.turn !== "over";
@@ -128,7 +129,10 @@ function showAdvice(words, exact, action) {
   byId("advice").textContent = words;
   byId("exact").hidden = !exact.length;
   byId("values").replaceChildren(
-    ...exact.map(([other, line]) => element("li", { className: other === action ? "advised" : "" }, sentence(line))),
+    ...exact.map(([other, move, value]) => {
+      const className = other === action ? "advised" : "";
+      return element("li", { className }, sentence(move), element("span", {}, value));
+    }),
   );
 }
 
@@ -179,7 +183,7 @@ function runOrPause() {
       await wait(pause());
       await show(wait, view.step + 1, true);
     }
-    byId("run").textContent = "Play";
+    byId("run").textContent = "Watch";
   });
 }
 

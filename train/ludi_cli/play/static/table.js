@@ -3,8 +3,6 @@ import { byId, element, sentence } from "./shared.js";
 
 const GLIDE = { duration: 420, easing: "ease-out" };
 const ARROWS = { ArrowUp: [0, -1], ArrowRight: [1, 0], ArrowDown: [0, 1], ArrowLeft: [-1, 0] };
-// Where in its hole a slide's arrow lies, as a part of the hole's side.
-const ARROW_PLACES = { up: [0, 0.3], right: [-0.3, 0], down: [0, -0.3], left: [0.3, 0] };
 
 let choices = null;
 let chosenDice = 0;
@@ -66,18 +64,13 @@ export function steer(key) {
   }
   const [right, down] = ARROWS[key];
   const distances = [...buttons].map(([button, spot]) => {
-    const [x, y] = middle(spot).map((value, axis) => value - middle(from)[axis]);
+    const [x, y] = [spot.x - from.x, spot.y - from.y];
     const ahead = x * right + y * down;
     return [ahead > 0.001 ? ahead + 2 * Math.abs(x * down - y * right) : Infinity, button];
   });
   const [distance, nearest] = distances.reduce((best, other) => (other[0] < best[0] ? other : best));
   if (distance < Infinity) nearest.focus();
   return true;
-}
-
-function middle(spot) {
-  const [x, y] = ARROW_PLACES[spot.kind.split(" ")[1]] ?? [0, 0];
-  return [spot.x + x * spot.side, spot.y + y * spot.side];
 }
 
 function spotButton(spot) {
