@@ -9,6 +9,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field
 
+from ludi_agents.factory import game_of
 from ludi_agents.specs import parse_spec
 from ludi_arena.plan import Entrant, Plan
 from ludi_arena.schedule import Schedule
@@ -21,9 +22,11 @@ from ludi_envs.options import is_whole
 from ludi_envs.registry import game_id, make_game
 
 MAX_ENTRANTS = 200
-MAX_NAME_LENGTH = 200
+MAX_NAME_LENGTH = 1000
 DEFAULT_GAMES = 1000
 DEFAULT_SPRT_GAMES = 100_000
+
+_CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]")
 
 Seconds = Annotated[Real, Field(gt=0, le=1_000_000)]
 Elo = Annotated[Real, Field(ge=-2000, le=2000)]
@@ -125,12 +128,11 @@ def read_plan(source: Any, agents: Any, settings: Mapping[str, Any]) -> Plan:
 
 
 def _config(source: Any, agents: Any) -> configs.ConfigSource:
-    if isinstance(source, Game):
-        return {"env": source.id, "env_kwargs": source.options, "agents": agents or []}
+    if not isinstance(source, str | os.PathLike | Mapping):
+        game = game_of(source)
+        return {"env": game.id, "env_kwargs": game.options, "agents": agents or []}
     if agents is not None:
         return {"env": source, "agents": agents}
-    if not isinstance(source, str | os.PathLike | Mapping):
-        raise LudiError(f"a tournament needs a config, or a game and agents, not {shown(source)}")
     if isinstance(source, str) and source.lower() not in configs.shipped_configs("tournament"):
         try:
             return source if user_path(source).is_file() else {"env": game_id(source), "agents": []}
@@ -175,9 +177,6 @@ def _entrants(document: Document, entries: list[Entry], folder: Path) -> list[En
         place = "" if document.path is None else str(document.error(["agents", index], ""))
         entrants[name] = Entrant(name, entry.agent, _resolved(entry.agent, folder), place=place)
     return list(entrants.values())
-
-
-_CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]")
 
 
 def _resolved(text: str, folder: Path) -> str:

@@ -16,7 +16,8 @@ from ludi_envs.randomness import evaluation_deals
 from ludi_envs.records import make_record, record_line
 
 # These think for long about each move: a batch would gain nothing, and delay the records.
-_SLOW_AGENTS = {"mcts"}
+# Each has a quick form, to warm up with.
+_SLOW_AGENTS = {"mcts": "mcts(simulations=8)"}
 
 
 class Loaded(NamedTuple):
@@ -82,7 +83,15 @@ class Host:
                 self._players[entrant, copy] = self._clock.call(seat, 0, Player, *arguments)
             else:  # no time limit: a built-in agent may have a game to solve first
                 self._players[entrant, copy] = Player(*arguments)
+                self._warm_up(entrant)
         return self._players[entrant, copy]
+
+    def _warm_up(self, entrant: int) -> None:
+        """Ludi's agents build tables on their first move, and that is no part of their thinking."""
+        spec = self._specs[entrant]
+        quick = _SLOW_AGENTS.get(parse_spec(spec).source.lower(), spec)
+        player = self._players[entrant, 0] if quick == spec else Player(self._game, quick, Clock())
+        player.warm_up()
 
     def _problem(self, entrant: int, error: BaseException) -> str:
         text = str(error).removeprefix(f"cannot load {self._specs[entrant]}: ")

@@ -16,7 +16,7 @@ from numba.core import event
 from ludi_arena.plan import Plan
 from ludi_arena.players import Clock, Overtime
 
-SEAT, MOVES, DEADLINE, COUNT, ACTIONS = range(5)
+SEAT, LAST_SEAT, MOVES, DEADLINE, COUNT, ACTIONS = range(6)
 NOBODY = -1
 SIZE = 512
 
@@ -27,7 +27,8 @@ def open_journal(path: Path) -> Any:
 
 
 def clear(journal: Any) -> None:
-    journal[SEAT], journal[DEADLINE], journal[COUNT] = NOBODY, math.inf, 0
+    journal[SEAT] = journal[LAST_SEAT] = NOBODY
+    journal[DEADLINE], journal[COUNT] = math.inf, 0
 
 
 def too_slow(plan: Plan, moves: int) -> str:
@@ -38,6 +39,8 @@ def too_slow(plan: Plan, moves: int) -> str:
 
 class JournalClock(Clock, event.Listener):
     """A worker's clock. It stands still while Numba compiles, whoever's code that is."""
+
+    interruptions = ()
 
     def __init__(self, journal: Any, plan: Plan, spill: Callable[[list[int]], None]) -> None:
         self._journal, self._plan, self._spill = journal, plan, spill
@@ -50,7 +53,7 @@ class JournalClock(Clock, event.Listener):
         journal = self._journal
         limit = moves * self._plan.move_timeout or self._plan.load_timeout
         self._deadline = self.now() + limit
-        journal[SEAT], journal[MOVES] = seat, moves
+        journal[SEAT], journal[LAST_SEAT], journal[MOVES] = seat, seat, moves
         journal[DEADLINE] = self._deadline + self._paused_for
         try:
             self._running = True

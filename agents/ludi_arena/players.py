@@ -37,6 +37,9 @@ class Overtime(BaseException):
 class Clock:
     """Times agents' calls. This one sets no limit; a tournament's does."""
 
+    interruptions: tuple[type[BaseException], ...] = (KeyboardInterrupt,)
+    """What comes from the user, and is no fault of the agent that happened to be thinking."""
+
     def call(self, seat: int, moves: int, function: Callable[..., Any], *arguments: Any) -> Any:
         """Run an agent's code for `seat`, to make `moves` moves: none while it is being set up."""
         return function(*arguments)
@@ -72,6 +75,10 @@ class Player:
         self.takes_batches = self.keyed or hasattr(self._agent, "act_batch")
         self._trusted = True
 
+    def warm_up(self) -> None:
+        """Have a keyed agent make one move, off the clock."""
+        self._agent.choose(self._game.start_deal(0)[np.newaxis], np.zeros(1, np.int64))
+
     def begin(self, seat: int, seed: int, global_seed: int) -> Fault | None:
         """Seed an agent that has a state of its own for a new game, or build it anew."""
         seeds = hasattr(self._agent, "seed_game")
@@ -84,7 +91,7 @@ class Player:
                 self._clock.call(seat, 0, self._agent.seed_game, seed)
             elif self._spec is not None:
                 self._agent = self._clock.call(seat, 0, make_agent, self._spec, self._game, seed)
-        except KeyboardInterrupt:
+        except self._clock.interruptions:
             raise
         except BaseException as error:
             return self._fault(error.__cause__ or error, " while it was set up for the game")
@@ -113,7 +120,7 @@ class Player:
         (observation,), (mask,) = self._game.views(states)
         try:
             answer = self._clock.call(seat, 1, self._answer, states, keys, observation, mask.copy())
-        except KeyboardInterrupt:
+        except self._clock.interruptions:
             raise
         except BaseException as error:
             return self._fault(error, "")

@@ -12,6 +12,7 @@ import signal
 import sys
 import threading
 import traceback
+from pathlib import Path
 from typing import IO, Any
 
 GREETING = b"ludi worker\n"
@@ -55,10 +56,18 @@ def _serve(source: IO[bytes], send: Any) -> None:
     if INTERRUPT:
         signal.signal(INTERRUPT, clock.interrupt)
     send("answer", None)
+    nowhere = _nowhere()
     while True:
         method, arguments = requests.get()
-        os.chdir(site.folder)  # an entrant may have wandered off
+        os.chdir(site.folder)  # an entrant may have wandered off, or closed its output
+        if nowhere.closed:
+            nowhere = _nowhere()
+        sys.stdout = sys.stderr = nowhere
         send("answer", getattr(host, method)(*arguments))
+
+
+def _nowhere() -> IO[str]:
+    return Path(os.devnull).open("w", encoding="utf-8", errors="replace")
 
 
 def _listen(source: IO[bytes], requests: queue.SimpleQueue) -> None:

@@ -1,0 +1,126 @@
+"""The tables of docs/tournaments.md.
+
+python benchmarks/tournaments.py [speed] [workers] [coverage] [sprt]
+"""
+
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+from simulated_games import coverage as simulate_coverage
+from simulated_games import sprt_outcomes
+
+from ludi_arena import evaluate
+
+SLOW_AGENT = """
+import time
+
+class Agent:
+    def act(self, observation, action_mask):
+        end = time.process_time() + 0.02
+        while time.process_time() < end:
+            pass
+        return 0
+"""
+# In a process of its own, so that the peak is this tournament's alone.
+MEASURED = """
+import resource, runpy, sys
+try:
+    runpy.run_module("ludi_cli", run_name="__main__")
+finally:
+    both = map(resource.getrusage, (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN))
+    print(max(usage.ru_maxrss for usage in both) / (2**20 if sys.platform == "darwin" else 2**10))
+"""
+HEURISTIC_POINTS_A_TURN = 18.821283299  # exact, from the odds of every throw
+
+
+def tournament(*arguments):
+    """The seconds, the largest process's megabytes, and the records' megabytes."""
+    with tempfile.TemporaryDirectory() as folder:
+        (Path(folder) / "slow.py").write_text(SLOW_AGENT)
+        command = [sys.executable, "-c", MEASURED, "tournament", *map(str, arguments), "--out", "t"]
+        start = time.perf_counter()
+        done = subprocess.run(command, cwd=folder, capture_output=True, text=True, check=True)
+        seconds = time.perf_counter() - start
+        size = (Path(folder) / "t" / "games.jsonl").stat().st_size / 2**20
+    return seconds, float(done.stdout.split()[-1]), size
+
+
+def speed():
+    header("`heuristic` against `random`", "games", "time", "largest process", "records")
+    for game, sizes in (("Bistrio", (100_000, 1_000_000)), ("PictoRace", (20_000,))):
+        tournament(game, "heuristic", "random", "--games", 2)  # compiles, on first use
+        for games in sizes:
+            figures = tournament(game, "heuristic", "random", "--games", games, "--workers", 2)
+            row(
+                game,
+                f"{games:,}",
+                *map(str.format, ("{:.1f} s", "{:.0f} MB", "{:.0f} MB"), figures),
+            )
+
+
+def workers():
+    header("200 games of an agent that takes 20 ms a move", "time", "speed-up")
+    arguments = "Bistrio", "slow.py:Agent", "random", "--games", 200, "--workers"
+    tournament(*arguments[:3], "--games", 2)
+    one, two = (tournament(*arguments, count)[0] for count in (1, 2))
+    row("1 worker", f"{one:.1f} s", "")
+    row("2 workers", f"{two:.1f} s", f"{one / two:.2f}×")
+
+
+def coverage():
+    header("true ratings", "seats", "deals", "luck kept by", "ratings", "pairings", "seats' shares")
+    four, five = [0, 50, 100, 300], [0, 30, 60, 120, 240]
+    for elos, seats, deals, luck, mode in (
+        ([0, 100], 2, 25, "none", "round_robin"),
+        ([0, 100], 2, 100, "seat", "round_robin"),
+        ([0, 400], 2, 250, "agent", "round_robin"),
+        (four, 2, 100, "seat", "round_robin"),
+        (four, 2, 100, "agent", "gauntlet"),
+        (five, 3, 50, "seat", "round_robin"),
+        (five, 4, 100, "agent", "round_robin"),
+    ):
+        held = simulate_coverage(elos, seats, deals, luck, runs=2000, mode=mode)
+        ratings = ", ".join(map(str, elos)) + (" (gauntlet)" if mode == "gauntlet" else "")
+        row(ratings, seats, deals, luck, *(f"{share:.1%}" for share in held.values()))
+    options = {"regret": False, "players": 1, "rounds": 1}
+    runs = [evaluate("Bistrio", "heuristic", 200, seed, **options) for seed in range(2000)]
+    held = sum(run["low"] <= HEURISTIC_POINTS_A_TURN <= run["high"] for run in runs) / len(runs)
+    print(f"\n`evaluate`, 200 real turns of `heuristic`: {held:.1%}")
+
+
+def sprt():
+    header(
+        "bounds", "luck kept by", "H1 accepted at ELO0", "H0 accepted at ELO1", "games, on average"
+    )
+    for elo0, elo1, luck in (
+        (0, 10, "seat"),
+        (0, 30, "none"),
+        (0, 30, "agent"),
+        (-50, 50, "seat"),
+        (0, 200, "none"),
+    ):
+        false_h1, games0 = sprt_outcomes(elo0, elo1, elo0, luck, runs=2000)
+        true_h1, games1 = sprt_outcomes(elo0, elo1, elo1, luck, runs=2000, seed=1)
+        games = f"{(games0 + games1) / 2:,.0f}"
+        row(f"{elo0}, {elo1}", luck, f"{false_h1:.1%}", f"{1 - true_h1:.1%}", games)
+
+
+def header(*titles):
+    print()
+    row(*titles)
+    row(*["---"] * len(titles))
+
+
+def row(*cells):
+    print("|", " | ".join(map(str, cells)), "|", flush=True)
+
+
+if __name__ == "__main__":
+    sections = {section.__name__: section for section in (speed, workers, coverage, sprt)}
+    if unknown := set(sys.argv[1:]) - set(sections):
+        sys.exit(f"unknown section {unknown.pop()!r}; choose from: {', '.join(sections)}")
+    for name in sys.argv[1:] or sections:
+        sections[name]()
