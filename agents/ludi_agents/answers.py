@@ -50,7 +50,7 @@ def _rank_moves(game: Game, state: State) -> dict[str, Any]:
 
 def _find_route(game: Game, state: State) -> dict[str, Any]:
     check_alone(game)
-    found, route = solver.solve(game.rules, state), []
+    found, route = solver.solve(game.rules, state, solver.BUDGET), []
     for action in found.route:
         route.append({"action": action, "move": game.describe(state, action)})
         state = played(game.rules, state, action)

@@ -52,9 +52,7 @@ class Solution:
         self.turn = TurnSolver(game.rules)
         self.width = max(game.players - 1, 1)  # the last seat has what the others leave
         self.keys, self.values = np.empty(0, np.int64), np.empty((0, game.players))
-        lanes_taken = 1 / (LANES // self.width)
-        pass_work = 40 if self.rules.set_aside else 0.35 if self.rules.must_improve else 0.55
-        self.turn_work = len(self.turn.passes) * pass_work * lanes_taken * min(self.width, 1.7)
+        self.turn_work = self.turn.work(self.width) / (LANES // self.width)
 
     def start_values(self) -> np.ndarray:
         return self.values_of(np.zeros((1, STATE_SIZE), np.int64))[0]

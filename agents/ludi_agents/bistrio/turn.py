@@ -62,6 +62,11 @@ class TurnSolver:
         rerolls = solve(np.ascontiguousarray(worth), grouping(width), visit or (lambda *_: None))
         return rerolls[-1].copy()  # a turn starts by keeping nothing
 
+    def work(self, width: int) -> float:
+        """About how many milliseconds `solve` takes on the machine of the docs."""
+        each_pass = 70 if self.rules.set_aside else 0.38 if self.rules.must_improve else 0.6
+        return len(self.passes) * each_pass * (1 if width == 1 else 1.6)
+
     def _solve_freely(self, worth: np.ndarray, groups: tuple[int, int], visit: Visit) -> np.ndarray:
         lattice, values = self.lattice, worth[self.levels]
         rerolls = aligned_rows(len(lattice.examples))

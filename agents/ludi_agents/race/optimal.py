@@ -23,6 +23,7 @@ class FewestTurns(KeyedAgent):
         super().__init__(game, seed)
         self._fallback = ShortestRoute(game, seed)
         self.unproven_moves = 0
+        solve(game.rules, game.start_deal(0), budget=10_000)  # compile before the first move
 
     def choose(self, states: State, keys: np.ndarray) -> np.ndarray:
         actions = np.empty(len(states), np.int64)
@@ -49,7 +50,10 @@ def check_alone(game: Game) -> None:
 
 
 def ranked_moves(game: Game, state: State, budget: int = BUDGET) -> list[Move]:
-    """The legal moves, best first, each with the turns to finish: itself included, placing not."""
+    """The legal moves, best first, each with the turns to finish: itself included, placing not.
+
+    A move after which no route finishes gets one more than the turns left.
+    """
     moves = []
     for action in np.flatnonzero(game.mask(state)).tolist():
         after = played(game.rules, state, action)
@@ -57,13 +61,10 @@ def ranked_moves(game: Game, state: State, budget: int = BUDGET) -> list[Move]:
         budget -= answer.nodes // 8  # all the moves together may take a few budgets
         if not answer.exact or budget <= 0:
             raise OutOfReachError("this position's moves are past the solver's budget")
-        turns = np.inf if answer.turns is None else answer.turns + int(after[TURN] - state[TURN])
-        moves.append(Move(action, float(turns), in_words(turns)))
+        turns = answer.at_least + int(after[TURN] - state[TURN])
+        words = "cannot finish" if answer.turns is None else f"{turns} turn{'s' * (turns != 1)}"
+        moves.append(Move(action, float(turns), words))
     return sorted(moves, key=lambda move: move.value)
-
-
-def in_words(turns: float) -> str:
-    return "cannot finish" if turns == np.inf else f"{turns:.0f} turn{'s' * (turns != 1)}"
 
 
 def played(rules: RaceRules, state: State, action: int) -> State:
