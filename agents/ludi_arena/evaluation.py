@@ -76,7 +76,7 @@ class Evaluation:
         out: str | os.PathLike[str] | None,
         advance: Callable[[int], None] = lambda games: None,
     ) -> dict[str, Any]:
-        path = None if out is None else _new_file(user_path(out))
+        path = None if out is None else _new_file(user_path(out)).absolute()
         meter = _regret_meter(self.game) if true_or_false("regret", regret) else None
         deals = evaluation_deals(self.seed, self.rows["deal"])
         size = BATCH_GAMES if all(player.takes_batches for player in self._players) else 1

@@ -1,4 +1,4 @@
-# Bistrio's agents that need no network, two to a table. Run: ludi tournament bistrio --out DIR
+# Bistrio's agents that need no network. Run: ludi tournament bistrio --out DIR
 env: Bistrio-v0
 agents:
   - optimal

@@ -1,0 +1,110 @@
+import os
+import shutil
+import signal
+import socket
+import subprocess
+import sys
+
+import pytest
+
+from arena.support import ENTRANTS, logged, records, stored, untimed, wait_for
+from ludi_arena import cluster, run_tournament
+from ludi_envs import LudiError
+from ray_cluster import ray_cluster  # noqa: F401
+
+AGENT = """
+from pathlib import Path
+import helper
+from tools.deep import ZERO
+
+class Agent:
+    def __init__(self, weights):
+        self.action = int(Path(weights).read_text()) + helper.number() + ZERO
+
+    def act(self, observation, action_mask):
+        return self.action
+"""
+PROJECT = {
+    "pupil/agent.py": AGENT,
+    "pupil/helper.py": "from pathlib import Path\n"
+    "def number(): return int((Path(__file__).parent / 'number.txt').read_text())",
+    "pupil/number.txt": "0",
+    "pupil/tools/deep.py": "ZERO = 0",
+    "weights.txt": "0",
+    "mine.py": "class Agent:\n def act(self, o, m): return int(m.argmax())",
+}
+SPECS = ["pupil/agent.py:Agent(weights='weights.txt')", "mine:Agent"]
+
+
+@pytest.fixture
+def project(tmp_path, monkeypatch):
+    folder = tmp_path / "project"
+    for name, text in (PROJECT | {"pupil/diary.txt": "private", "other.py": ""}).items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_text(text)
+    monkeypatch.chdir(folder)
+    return folder
+
+
+def test_a_parcel_holds_what_the_specs_lead_to_and_nothing_else(project, tmp_path):
+    (project / "run").mkdir()
+    for name in ("model.json", "events.out.tfevents.1"):
+        (project / "run" / name).touch()
+    absolute = f"pupil/agent.py:Agent(weights='{project}/weights.txt')"
+    parcel = cluster.pack([*SPECS, "run", "heuristic", absolute])
+    site = parcel.unpack(tmp_path / "node")
+    files = (path for path in (tmp_path / "node").rglob("*") if path.is_file())
+    assert {path.relative_to(site.folder).as_posix() for path in files} == {
+        *PROJECT,
+        "run/model.json",
+    }
+    assert site.imports == [site.folder]
+    assert site.specs[1:] == [
+        "mine:Agent",
+        str(site.folder / "run"),
+        "heuristic",
+        f"{site.folder}/pupil/agent.py:Agent(weights='{site.folder}/weights.txt')",
+    ]
+
+
+def test_a_bad_address_is_refused_at_once():
+    pytest.importorskip("ray")
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))  # ours, and not listening
+        for address, message in (
+            (f"127.0.0.1:{closed.getsockname()[1]}", "no Ray cluster answers"),
+            ("nonsense", "HOST:PORT"),
+            ("127.0.0.1:port", "HOST:PORT"),
+        ):
+            with pytest.raises(LudiError, match=message), cluster.connected(address):
+                pass
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="kills workers by signal")
+def test_a_cluster_gives_the_same_games_with_shipped_files_and_lost_workers(
+    ray_cluster,  # noqa: F811
+    project,
+    tmp_path,
+):
+    log, out = tmp_path / "log", tmp_path / "ray"
+    shutil.copy(ENTRANTS, project)
+    # The log does not exist yet, so it is not shipped: the workers write to the test's own.
+    gated = f"entrants.py:Gated(log='{log}')"
+    agents = ["heuristic", *SPECS, gated, "entrants.py:Stateful", "random"]
+    command = [sys.executable, "-m", "ludi_cli", "tournament", "bistrio", *agents, "--games=40"]
+    with subprocess.Popen([*command, f"--ray={ray_cluster.address}", f"--out={out}"]) as process:
+        try:
+            wait_for((out / "tournament.json").exists)
+            hidden = (project / "pupil").rename(project / "hidden")
+            wait_for(lambda: len(logged(log)) >= 5)
+            os.kill(logged(log)[-1][1], signal.SIGKILL)
+            ray_cluster.lose_a_node()
+            assert not (out / "results.json").exists()
+            assert process.wait(200) == 0
+        finally:
+            process.kill()
+    hidden.rename(project / "pupil")
+    here = run_tournament("bistrio", agents, games=40, workers=1, out=tmp_path / "here")
+    assert here["forfeits"] == []
+    assert stored(out) == untimed(here)
+    assert records(out) == records(tmp_path / "here")

@@ -1,0 +1,90 @@
+import pytest
+
+from arena.support import records, spec
+from ludi_arena import journal, run_tournament
+from ludi_envs import LudiError
+from ludi_envs.records import replay
+
+FORFEITS = {
+    "raises": ("error", "raised KeyError"),
+    "exits": ("error", "SystemExit"),
+    "interrupts": ("error", "KeyboardInterrupt"),
+    "reads": ("error", "EOFError"),
+    "illegal": ("illegal", "is illegal here"),
+    "none": ("malformed", "not None"),
+    "float": ("malformed", "not 1.0"),
+    "huge": ("malformed", "from 0 to 320"),
+    "object": ("malformed", "not <object object>"),
+    "sleeps": ("timeout", "move timeout of 0.3 s"),
+    "loops": ("timeout", "move timeout of 0.3 s"),
+    "stubborn": ("timeout", "move timeout of 0.3 s"),
+    "holds_the_lock": ("timeout", "move timeout of 0.3 s"),
+    "dies": ("crash", "exit code 7"),
+    "killed": ("crash", "signal 15"),
+}
+
+
+def test_each_misdeed_forfeits_its_game_and_the_tournament_goes_on(tmp_path):
+    agents = {"rival": "heuristic", **{how: spec(f"Faulty(how={how!r})") for how in FORFEITS}}
+    agents |= {name: spec(name) for name in ("Compiling", "Vandal", "First")}
+    settings = {"mode": "gauntlet", "games": 2, "move_timeout": 0.3, "workers": 2}
+    results = run_tournament("PictoRace", agents, out=tmp_path, **settings)
+    counts = {row["name"]: row["forfeits"] for row in results["standings"]}
+    assert counts == dict.fromkeys(agents, 0) | dict.fromkeys(FORFEITS, 2)
+    actions = {name: [] for name in agents}
+    for record in records(tmp_path):
+        (name,) = set(record["seats"]) - {"rival"}
+        game, states = replay(record)
+        actions[name].append(record["actions"])
+        if name in FORFEITS:
+            forfeit, seat = record["result"]["forfeit"], record["seats"].index(name)
+            assert forfeit["seat"] == seat == game.to_move(states[-1])
+            assert forfeit["kind"] == FORFEITS[name][0]
+            assert FORFEITS[name][1] in forfeit["reason"]
+            assert len(forfeit["reason"]) < 400
+            assert (record["result"]["shares"][seat], record["moves"][seat]) == (0, 1)
+    assert actions["Vandal"] == actions["First"]
+
+
+def test_a_crash_late_in_a_long_game_keeps_every_move(tmp_path):
+    agents = [spec(f"Faulty(how=dies, at={journal.SIZE})"), spec("First"), spec("First")]
+    run_tournament("bistrio", agents, players=3, rounds=600, games=1, workers=1, out=tmp_path)
+    for record in records(tmp_path):
+        seat = record["result"]["forfeit"]["seat"]
+        assert len(replay(record)[1]) - 1 == 3 * (journal.SIZE - 1) + seat
+        assert sorted(record["result"]["shares"]) == [0, 0.5, 0.5]
+
+
+def test_an_entrant_that_breaks_its_process_for_later_is_still_to_blame():
+    agents = ["heuristic", spec("Faulty(how=breaks)")]
+    (forfeits,) = run_tournament("bistrio", agents, games=1, workers=1)["forfeits"]
+    assert (forfeits["name"], forfeits["kind"], forfeits["games"]) == (agents[1], "crash", 2)
+
+
+def test_batched_agents_keep_to_the_clock_too():
+    results = run_tournament("bistrio", ["random"] * 2, games=4, move_timeout=1e-9, workers=1)
+    assert [(row["kind"], row["games"]) for row in results["forfeits"]] == [("timeout", 2)] * 2
+
+
+def test_all_entrants_that_cannot_be_loaded_are_listed_before_any_game(tmp_path):
+    (tmp_path / "broken.py").write_text("def (")
+    causes = {
+        "heurstic": "did you mean 'heuristic'",
+        spec("Hangs"): "load timeout of 1 s",
+        spec("Dies"): "exit code 3",
+        spec("Frist"): "did you mean 'First'",
+        spec("First(depth=2)"): "takes no options",
+        f"{tmp_path}/broken.py:A": "SyntaxError",
+        "absent.py:A": "there is no file",
+        "random(": "cannot read the options",
+    }
+    with pytest.raises(LudiError) as caught:
+        run_tournament(
+            "bistrio", ["random", *causes], load_timeout=1, workers=1, out=tmp_path / "t"
+        )
+    title, *lines = str(caught.value).splitlines()
+    assert title.startswith("8 entrants")
+    for (agent, cause), line in zip(causes.items(), lines, strict=True):
+        assert agent in line
+        assert cause in line
+    assert not (tmp_path / "t").exists()

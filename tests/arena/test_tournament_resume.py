@@ -1,0 +1,92 @@
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from arena.support import logged, records, spec, stored, untimed, wait_for
+from ludi_arena import run_tournament
+from ludi_envs import LudiError
+
+linux_only = pytest.mark.skipif(sys.platform != "linux", reason="uses /proc and resource limits")
+
+
+def is_running(pid):
+    try:
+        return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[0] != "Z"
+    except OSError:
+        return False
+
+
+@linux_only
+def test_a_killed_tournament_leaves_no_worker_and_resumes_to_the_same_end(ludi, tmp_path):
+    gate, log, out = tmp_path / "gate", tmp_path / "log", tmp_path / "t"
+    agents = ["heuristic", "random", spec(f"Gated(log='{log}', gate='{gate}', after=70)")]
+    gate.touch()
+    command = [sys.executable, "-m", "ludi_cli", "tournament", "bistrio", *agents]
+    with subprocess.Popen([*command, "--games=80", "--workers=1", f"--out={out}"]) as process:
+        try:
+            wait_for(lambda: len(logged(log)) == 70)
+            wait_for(lambda: (out / "games.jsonl").read_bytes().count(b"\n") == 2 * 32 + 69)
+            with pytest.raises(LudiError, match="another process is using"):
+                run_tournament("bistrio", agents, games=80, out=out, resume=True)
+        finally:
+            process.kill()
+    wait_for(lambda: not is_running(logged(log)[-1][0]), seconds=10)
+    gate.unlink()
+    with (out / "games.jsonl").open("r+b") as file:
+        file.truncate(file.seek(0, 2) - 40)
+
+    assert "Unfinished: 108 games" in ludi("report", out).stdout
+    assert ludi("tournament", "--out", out, "--resume", "--workers=1").returncode == 0
+    assert len(logged(log)) == 70 + 160 - 68
+    unbroken = run_tournament("bistrio", agents, games=80, workers=1, out=tmp_path / "whole")
+    assert stored(out) == untimed(unbroken)
+    assert records(out) == records(tmp_path / "whole")
+
+
+@linux_only
+def test_a_full_disk_gets_one_line_and_loses_nothing(ludi, tmp_path):
+    import resource
+
+    def limit():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (50_000, 50_000))
+
+    agents = ["heuristic", "random"]
+    unbroken = run_tournament("bistrio", agents, games=200, workers=1, out=tmp_path / "whole")
+    arguments = "bistrio", *agents, "--games=200", "--workers=1", "--out=t"
+    failed = ludi("tournament", *arguments, preexec_fn=limit)
+    assert failed.returncode == 1
+    (line,) = failed.stderr.splitlines()
+    assert "--resume" in line
+    assert (tmp_path / "t" / "games.jsonl").stat().st_size == 50_000
+    resumed = run_tournament(
+        "bistrio", agents, games=200, workers=1, out=tmp_path / "t", resume=True
+    )
+    assert untimed(resumed) == untimed(unbroken)
+    assert records(tmp_path / "t") == records(tmp_path / "whole")
+
+
+@pytest.mark.parametrize("players", [2, 3])
+def test_more_games_and_a_new_entrant_extend_a_tournament(tmp_path, players):
+    def run(name, agents, games):
+        settings = {"players": players, "games": games, "workers": 1, "resume": True}
+        return untimed(run_tournament("bistrio", agents, out=tmp_path / name, **settings))
+
+    agents = ["heuristic", "random", spec("Stateful")]
+    run("grown", agents, 10)
+    before = (tmp_path / "grown" / "games.jsonl").read_bytes()
+    agents.insert(1, "new=heuristic")
+    assert run("grown", agents, 54) == run("whole", agents, 54)
+    assert (tmp_path / "grown" / "games.jsonl").read_bytes().startswith(before)
+
+
+def test_an_entrant_whose_code_changed_cannot_be_resumed(tmp_path):
+    path = tmp_path / "agent.py"
+    path.write_text("class A:\n def act(self, o, m): return 0")
+    settings = {"agents": [f"{path}:A", "random"], "workers": 1, "out": tmp_path / "t"}
+    run_tournament("bistrio", games=2, **settings)
+    path.write_text("class A:\n def act(self, o, m): return 1")
+    with pytest.raises(LudiError, match=r"code or weights of .* have changed"):
+        run_tournament("bistrio", games=4, resume=True, **settings)
+    assert len(records(tmp_path / "t")) == 2
