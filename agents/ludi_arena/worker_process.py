@@ -52,7 +52,8 @@ class WorkerProcess:
             self.ask((self._plan, site, path))
 
     def ask(self, request: tuple) -> Any:
-        page, actions, interrupted = self._journal, [], None
+        page, interrupted = self._journal, None
+        actions: list[int] = []
         journal.clear(page)
         assert self._popen.stdin
         with contextlib.suppress(OSError, ValueError):  # its death is noticed below
