@@ -64,7 +64,7 @@ class TurnSolver:
 
     def work(self, width: int) -> float:
         """About how many milliseconds `solve` takes on the machine of the docs."""
-        each_pass = 70 if self.rules.set_aside else 0.38 if self.rules.must_improve else 0.6
+        each_pass = 100 if self.rules.set_aside else 0.38 if self.rules.must_improve else 0.6
         return len(self.passes) * each_pass * (1 if width == 1 else 1.6)
 
     def _solve_freely(self, worth: np.ndarray, groups: tuple[int, int], visit: Visit) -> np.ndarray:
