@@ -37,7 +37,7 @@ AnyCase = BeforeValidator(lambda value: value.strip().lower() if isinstance(valu
 
 
 def shipped_configs(kind: str) -> dict[str, Path]:
-    """The configs of one kind (`train`, `tournament`, `sweep`) that come with Ludi, by name."""
+    """The configs of one kind (`train` or `tournament`) that come with Ludi, by name."""
     package = Path(__file__).parent
     # An editable install reads the checkout's own folder: the wheel's copy would go stale.
     folder = package / "shipped_configs"
@@ -56,7 +56,7 @@ def read_config(source: ConfigSource, kind: str, overrides: Mapping[str, Any] = 
     if (version := document.data.pop("format", CONFIG_FORMAT)) != CONFIG_FORMAT:
         raise document.error(["format"], f"format {shown(version)} needs a newer release of Ludi")
     for dotted, value in overrides.items():
-        _override(document, dotted, value)
+        override(document, dotted, value)
     return document
 
 
@@ -130,7 +130,7 @@ def _copied(data: Any) -> Any:
     return [_copied(item) for item in data] if isinstance(data, list | tuple) else copy.copy(data)
 
 
-def _override(document: Document, dotted: str, value: Any) -> None:
+def override(document: Document, dotted: str, value: Any) -> None:
     *parents, last = keys = tuple(dotted.split("."))
     section = document.data
     for key in parents:

@@ -20,16 +20,16 @@ _SPARES = 3
 
 class Recycler:
     def __init__(self, shape: tuple[int, ...], dtype: Any) -> None:
-        self._shape, self._dtype = shape, np.dtype(dtype)
+        self.shape, self._dtype = shape, np.dtype(dtype)
         self._bytes = math.prod(shape) * self._dtype.itemsize
         self._lent: deque[tuple[weakref.ref, memoryview]] = deque(maxlen=_SPARES)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (self._shape, self._dtype)
+        return type(self), (self.shape, self._dtype)
 
     def empty(self) -> np.ndarray:
         if self._bytes < _SMALL:
-            return np.empty(self._shape, self._dtype)
+            return np.empty(self.shape, self._dtype)
         for index, (borrower, memory) in enumerate(self._lent):
             if borrower() is None:
                 del self._lent[index]
@@ -38,6 +38,6 @@ class Recycler:
             memory = memoryview(bytearray(self._bytes + CACHE_LINE))
             memory = memory[-np.frombuffer(memory, np.uint8).ctypes.data % CACHE_LINE :]
         # Over plain memory, rather than an array, this is the base of all its views.
-        array = np.ndarray(self._shape, self._dtype, memory)
+        array = np.ndarray(self.shape, self._dtype, memory)
         self._lent.append((weakref.ref(array), memory))
         return array

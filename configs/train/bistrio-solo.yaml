@@ -4,14 +4,17 @@ env_kwargs: {players: 1, rounds: 1}
 policy: DicePolicy
 policy_kwargs: {rank: 32}
 
-n_timesteps: 1.5e6
-n_envs: 512
+n_timesteps: 12e6
+n_envs: 1024
 n_steps: 8
-batch_size: 512
+batch_size: 2048
 n_epochs: 1
 learning_rate: lin_3e-3
-ent_coef: lin_0.03
+# With much less, it learns to bank before it has found the good rerolls, and stays there.
+ent_coef: lin_0.1
+# Returns are points, so the critic's loss is large.
 vf_coef: 0.005
-gae_lambda: 0.3
+gae_lambda: 0.1
 
-evaluation: {every: 500_000, games: 20_000}
+evaluation: {every: 1e6, games: 10_000}
+checkpoint_every: 500_000

@@ -12,4 +12,4 @@ learning_rate: lin_2e-3
 ent_coef: lin_0.01
 gae_lambda: 0.7
 
-evaluation: {every: 200_000, games: 2000}
+evaluation: {every: 100_000, games: 1000}

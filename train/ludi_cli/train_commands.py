@@ -2,11 +2,11 @@
 
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
-from ludi_cli.arguments import Assignments, assigned
+from ludi_cli.arguments import Assignments, RayAddress, assigned
 
 Config = Annotated[str, typer.Argument(help="A YAML file, or the name of a shipped config.")]
 Out = Annotated[Path, typer.Option(metavar="DIR", help="A new folder for the results.")]
@@ -32,4 +32,62 @@ def train(
     print(f"trained: {folder}")
 
 
-COMMANDS = {"train": train}
+def sweep(
+    config: Config,
+    out: Out,
+    seeds: Annotated[
+        str | None,
+        typer.Option(metavar="N|[A,B,…]", help="How many seeds, or which. By default 3."),
+    ] = None,
+    search: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="KEY=VALUES",
+            help="Search a key over [A, B, …] or {low: A, high: B, log: true}. May be repeated.",
+        ),
+    ] = None,
+    trials: Annotated[int | None, typer.Option(help="Settings that a search tries.")] = None,
+    workers: Annotated[
+        int | None, typer.Option(help="Runs at once. By default, one a core.")
+    ] = None,
+    assignments: Assignments = None,
+    resume: Resume = False,
+    ray: RayAddress = None,
+) -> None:
+    """Train a config on several seeds, and search its keys with Optuna."""
+    import ludi_train
+    from ludi_envs.files import read_value
+
+    if seeds is not None and "," in seeds and not seeds.startswith("["):
+        seeds = f"[{seeds}]"
+    results = ludi_train.sweep(
+        config,
+        out,
+        assigned(assignments),
+        seeds=None if seeds is None else read_value(seeds, "--seeds"),
+        search=assigned(search) or None,
+        trials=trials,
+        workers=workers,
+        ray=ray,
+        resume=resume,
+    )
+    for trial in sorted(results["trials"], key=lambda t: (t["mean"] is None, -(t["mean"] or 0))):
+        print(_trial_line(trial, out))
+    if results["best"] is None:
+        raise typer.Exit(1)
+
+
+def _trial_line(trial: dict[str, Any], out: Path) -> str:
+    values = " ".join(f"{key}={value}" for key, value in trial["values"].items())
+    if trial["mean"] is None:
+        result = f"failed: {trial['failure']}"
+    else:
+        scores = ", ".join(f"seed {seed}: {score:.3f}" for seed, score in trial["scores"].items())
+        interval = (
+            "" if trial["low"] is None else f", 95% {trial['low']:.3f} to {trial['high']:.3f}"
+        )
+        result = f"mean {trial['mean']:.3f}{interval} ({scores})"
+    return f"{out / trial['folder']}  {result}  {values}".rstrip()
+
+
+COMMANDS = {"train": train, "sweep": sweep}

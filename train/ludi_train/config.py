@@ -1,7 +1,7 @@
 """A training config: its keys, and checking one."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Annotated, Any
 
 from pydantic import BeforeValidator, Field, model_validator
@@ -18,7 +18,7 @@ from ludi_envs.configs import (
     read_config,
     validate,
 )
-from ludi_envs.errors import shown
+from ludi_envs.errors import LudiError, shown
 from ludi_envs.files import Document, plain_value
 from ludi_envs.game import Game
 from ludi_envs.opponents import Opponents
@@ -31,6 +31,10 @@ ENV_KEYWORDS = ("opponent", "seat", "illegal_action")
 Count = Annotated[Whole, Field(ge=1, le=10**15)]
 Fraction = Annotated[Real, Field(ge=0, le=1)]
 Weight = Annotated[Real, Field(ge=0)]
+
+
+class DivergedError(LudiError):
+    """The config is valid, but its weights stopped being finite."""
 
 
 def _schedule(value: Any) -> float | str:
@@ -145,6 +149,26 @@ class TrainConfig(Section):
     def draws_opponents(self) -> bool:
         return bool(self.opponents or self.self_play.weight)
 
+    def specs(self) -> list[str]:
+        """Every agent spec in the config."""
+        seated = self.env_kwargs.get("opponent", [])
+        drawn = [entry.agent for entry in self.opponents]
+        return [
+            *([seated] if isinstance(seated, str) else seated),
+            *drawn,
+            *self.evaluation.opponents,
+        ]
+
+    def with_specs(self, change: Callable[[str], str]) -> "TrainConfig":
+        config = self.model_copy(deep=True)
+        if seated := config.env_kwargs.get("opponent"):
+            changed = [*map(change, seated)] if isinstance(seated, list) else change(seated)
+            config.env_kwargs["opponent"] = changed
+        for entry in config.opponents:
+            entry.agent = change(entry.agent)
+        config.evaluation.opponents = [*map(change, config.evaluation.opponents)]
+        return config
+
     def make_game(self) -> Game:
         rules = {key: value for key, value in self.env_kwargs.items() if key not in ENV_KEYWORDS}
         return game_class(self.env)(rules, ENV_KEYWORDS)
@@ -156,6 +180,7 @@ def load_config(source: ConfigSource, overrides: Mapping[str, Any] = {}) -> Trai
 
 
 def check_config(document: Document) -> TrainConfig:
+    document.data.pop("sweep", None)  # only a sweep reads it
     inline_tiles(document, "env_kwargs")
     for key in ("env_kwargs", "policy_kwargs", "opponents", "self_play", "evaluation"):
         if document.data.get(key, True) is None:  # a heading with nothing under it

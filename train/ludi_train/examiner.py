@@ -13,9 +13,7 @@ from ludi_agents.specs import parse_spec
 from ludi_arena import evaluate
 from ludi_envs.game import Game
 from ludi_train.config import TrainConfig
-from ludi_train.learner import borrowed_generators
-
-SCORE = "eval/mean_reward"
+from ludi_train.run_folder import SCORE
 
 
 class Examiner:
@@ -50,17 +48,16 @@ class Examiner:
         agent = NetworkAgent(model.build(game), game)
         figures = {}
         for label, opponent in self._opponents.items():
-            with borrowed_generators(0):
-                result = evaluate(
-                    game.id,
-                    agent,
-                    games=settings.games,
-                    seed=settings.seed,
-                    regret=settings.regret,
-                    opponent=opponent,
-                    seat=self._seat,
-                    **game.options,
-                )
+            result = evaluate(
+                game.id,
+                agent,
+                games=settings.games,
+                seed=settings.seed,
+                regret=settings.regret,
+                opponent=opponent,
+                seat=self._seat,
+                **game.options,
+            )
             own = {name: result[name] for name in ("mean", "low", "high")}
             if game.players > 1:
                 own |= {"share": result["share"], "win_rate": result["wins"] / result["games"]}

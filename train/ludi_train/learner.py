@@ -2,7 +2,6 @@
 
 import contextlib
 import os
-import random
 import time
 from collections.abc import Iterator
 from typing import Any
@@ -18,10 +17,10 @@ from ludi_agents.factory import game_of
 from ludi_agents.networks.agent import torch_threads
 from ludi_agents.networks.architectures import policy_arguments
 from ludi_agents.networks.model import Model, copy_weights, read_model
-from ludi_envs.errors import LudiError
+from ludi_arena.players import global_generators_kept, seed_global_generators
 from ludi_envs.files import user_path
 from ludi_envs.game import Game
-from ludi_train.config import TrainConfig, load_config, scheduled
+from ludi_train.config import DivergedError, TrainConfig, load_config, scheduled
 from ludi_train.league import League
 from ludi_train.run_folder import CONFIG_FILE
 from ludi_train.vec_env import LudiVecEnv, make_vec_env
@@ -79,9 +78,15 @@ class Learner:
                 self.league.reseed(seed)
             elif self.updates > 1 and "opponent" in config.env_kwargs:
                 self.games.reseed_opponents()
-            ppo.learn(config.rollout_size, log_interval=2, reset_num_timesteps=False)
-        if not all(parameter.isfinite().all() for parameter in ppo.policy.parameters()):
-            raise LudiError(f"training diverged by step {self.steps:,}: lower learning_rate")
+            try:
+                ppo.learn(config.rollout_size, log_interval=2, reset_num_timesteps=False)
+                diverged = not all(weights.isfinite().all() for weights in ppo.policy.parameters())
+            except ValueError as error:  # torch's distributions refuse NaN in mid-update
+                diverged = "Expected parameter logits" in str(error)
+                if not diverged:
+                    raise
+        if diverged:
+            raise DivergedError(f"training diverged by step {self.steps:,}: lower learning_rate")
         self._freeze_if_due()
         seconds = time.perf_counter() - started
         return {
@@ -113,7 +118,8 @@ class Learner:
         """Each update seeds the global generators anew, so a checkpoint need not hold them."""
         stream = np.random.SeedSequence(self.config.seed, spawn_key=(self.updates,))
         seed = int(stream.generate_state(1)[0])
-        with borrowed_generators(seed), torch_threads(self.config.threads):
+        with global_generators_kept(), torch_threads(self.config.threads):
+            seed_global_generators(seed)
             yield seed
 
 
@@ -146,21 +152,6 @@ def load_ppo(run: str | os.PathLike[str], env: Any = None, **settings: Any) -> M
         ppo = _make_ppo(config, game, env, **settings)
     ppo.policy.load_state_dict(weights)
     return ppo
-
-
-@contextlib.contextmanager
-def borrowed_generators(seed: int) -> Iterator[None]:
-    """Seed the global generators, which Stable-Baselines3 draws from, and put them back after."""
-    python_state, numpy_state = random.getstate(), np.random.get_state()  # noqa: NPY002
-    try:
-        with torch.random.fork_rng(devices=[]):
-            random.seed(seed)
-            np.random.seed(seed)  # noqa: NPY002
-            torch.default_generator.manual_seed(seed)
-            yield
-    finally:
-        random.setstate(python_state)
-        np.random.set_state(numpy_state)  # noqa: NPY002
 
 
 def _seat_opponents(config: TrainConfig, game: Game) -> tuple[LudiVecEnv, League | None]:

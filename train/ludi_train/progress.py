@@ -7,11 +7,14 @@ from pathlib import Path
 from torch.utils.tensorboard import SummaryWriter
 
 from ludi_envs.storage import atomic_write, write_text
-from ludi_train.run_folder import CURVE_FILE, PROGRESS_FILE, TENSORBOARD_FOLDER
-
-STEPS = "time/total_timesteps"
-
-Row = dict[str, float]
+from ludi_train.run_folder import (
+    CURVE_FILE,
+    PROGRESS_FILE,
+    STEPS,
+    TENSORBOARD_FOLDER,
+    Row,
+    read_progress,
+)
 
 
 class ProgressLog:
@@ -45,17 +48,6 @@ class ProgressLog:
         writer.writeheader()
         writer.writerows(self.rows)
         write_text(self._path, text.getvalue())
-
-
-def read_progress(folder: Path) -> list[Row]:
-    """The whole rows of a run's `progress.csv`."""
-    path = folder / PROGRESS_FILE
-    text = path.read_text("utf-8") if path.exists() else ""
-    rows = csv.DictReader(io.StringIO(text[: text.rfind("\n") + 1]))
-    return [
-        {name: int(cell) if name == STEPS else float(cell) for name, cell in row.items() if cell}
-        for row in rows
-    ]
 
 
 def plot_curve(folder: Path, rows: list[Row], title: str) -> None:

@@ -1,5 +1,7 @@
 """The files of a run folder, and the rules for starting or resuming in one."""
 
+import csv
+import io
 import json
 import platform
 from collections.abc import Iterator
@@ -22,6 +24,10 @@ CURVE_FILE = "curve.png"
 BEST_FOLDER = "best"
 TENSORBOARD_FOLDER = "tensorboard"
 
+# Two columns of the progress file, and one of its rows.
+STEPS, SCORE = "time/total_timesteps", "eval/mean_reward"
+Row = dict[str, float]
+
 _PACKAGES = (
     "ludi-envs",
     "gymnasium",
@@ -38,7 +44,7 @@ def check_folder(folder: Path, config: TrainConfig, resume: bool) -> None:
     """Refuse a folder that holds anything but, when resuming, a run of this config."""
     if is_unused(folder):
         return
-    if not (folder / CONFIG_FILE).is_file() or not (folder / VERSIONS_FILE).is_file():
+    if not (folder / CONFIG_FILE).is_file():
         raise LudiError(f"{folder} is not empty, and holds no run: choose another --out")
     if not resume:
         raise LudiError(f"{folder} is not empty: choose another --out, or go on with --resume")
@@ -59,11 +65,22 @@ def differences(stored: Any, given: Any, name: str = "") -> Iterator[str]:
 
 
 def write_settings(folder: Path, config: TrainConfig) -> None:
+    write_yaml(folder / CONFIG_FILE, config.model_dump())
     if not (folder / VERSIONS_FILE).exists():
         versions = {name: version(name) for name in _PACKAGES}
         described = {"format": 1, "python": platform.python_version(), **versions}
         write_text(folder / VERSIONS_FILE, json.dumps(described, indent=1) + "\n")
-    write_yaml(folder / CONFIG_FILE, config.model_dump())
+
+
+def read_progress(folder: Path) -> list[Row]:
+    """The whole rows of a run's `progress.csv`."""
+    path = folder / PROGRESS_FILE
+    text = path.read_text("utf-8") if path.exists() else ""
+    rows = csv.DictReader(io.StringIO(text[: text.rfind("\n") + 1]))
+    return [
+        {name: int(cell) if name == STEPS else float(cell) for name, cell in row.items() if cell}
+        for row in rows
+    ]
 
 
 def write_yaml(path: Path, data: dict[str, Any]) -> None:

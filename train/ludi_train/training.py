@@ -19,10 +19,10 @@ from ludi_envs.files import user_path
 from ludi_envs.storage import claim_folder
 from ludi_train.checkpoint import load_checkpoint, save_checkpoint
 from ludi_train.config import TrainConfig, load_config
-from ludi_train.examiner import SCORE, Examiner
+from ludi_train.examiner import Examiner
 from ludi_train.learner import Learner
 from ludi_train.progress import ProgressLog, plot_curve
-from ludi_train.run_folder import BEST_FOLDER, CHECKPOINT_FILE, check_folder, write_settings
+from ludi_train.run_folder import BEST_FOLDER, CHECKPOINT_FILE, SCORE, check_folder, write_settings
 
 
 class TrainingStopped(KeyboardInterrupt):
@@ -48,8 +48,7 @@ def train(
     settings, folder = load_config(config, overrides or {}), user_path(out)
     learner = Learner(settings)
     examiner = Examiner(settings, learner.game)
-    if not resume:  # before the claim as well, so that a refusal leaves no lock file behind
-        check_folder(folder, settings, resume)
+    check_folder(folder, settings, resume)  # before the claim as well, to leave no lock file behind
     with (
         claim_folder(folder),
         _held_signals() as signals,

@@ -8,7 +8,14 @@ with nobody left to play, it goes for the best chance of overtaking instead of f
 
 import numpy as np
 
-from ludi_agents.bistrio.odds import KEEP_INDEX, LEVELS, N_LEVELS, level_odds
+from ludi_agents.bistrio.odds import (
+    IS_FIRST_WAY,
+    KEEP_INDEX,
+    LEVELS,
+    N_LEVELS,
+    level_odds,
+    odds_row,
+)
 from ludi_envs.agent import KeyedAgent
 from ludi_envs.bistrio.constants import BANK, N_ACTIONS, ROUND, SCORE, TOTALS
 from ludi_envs.bistrio.rules import BistrioRules, hand, highest_total, is_legal
@@ -50,15 +57,17 @@ def best_action(rules: BistrioRules, odds: np.ndarray, state: State, worth: np.n
     best, best_worth = BANK, _share(rules, state, points) if plays_to_win else float(points)
     best_worth *= 1 + 1e-5  # rounding must not make a reroll look better than an equal bank
     white, red, blue = hand(state, 0), hand(state, 1), hand(state, 2)
+    first_level = 0
+    while first_level < N_LEVELS and worth[first_level] == 0:
+        first_level += 1
     for action in range(1, N_ACTIONS):
-        if is_legal(rules, state, action):
-            chances = odds[
-                KEEP_INDEX[white, action & 7],
-                KEEP_INDEX[red, action >> 3 & 7],
-                KEEP_INDEX[blue, action >> 6],
-            ]
-            expected = np.float32(0)
-            for level in range(N_LEVELS):
+        whites, reds, blues = action & 7, action >> 3 & 7, action >> 6
+        is_new = IS_FIRST_WAY[white, whites] & IS_FIRST_WAY[red, reds] & IS_FIRST_WAY[blue, blues]
+        # Of two equal dice the first may be locked, and then only the second can be thrown.
+        if (is_new or rules.set_aside) and is_legal(rules, state, action):
+            kept = KEEP_INDEX[white, whites], KEEP_INDEX[red, reds], KEEP_INDEX[blue, blues]
+            chances, expected = odds[odds_row(*kept)], np.float32(0)
+            for level in range(first_level, N_LEVELS):
                 expected += chances[level] * worth[level]
             if expected > best_worth:
                 best, best_worth = action, float(expected)

@@ -11,6 +11,7 @@ import numpy as np
 
 from ludi_envs.bistrio.constants import HAND_INDEX, HANDS, N_HANDS
 from ludi_envs.bistrio.scoring import score_table
+from ludi_envs.compilation import inlined
 
 FACES = range(1, 7)
 KEEPS = [
@@ -46,6 +47,10 @@ def _transitions() -> np.ndarray:
 
 # By hand and by the three bits of an action for that colour: what is kept.
 KEEP_INDEX = _keep_index()
+# The same way: whether no lower bits keep the same faces.
+IS_FIRST_WAY = np.array(
+    [[row.index(keep) == bits for bits, keep in enumerate(row)] for row in KEEP_INDEX.tolist()]
+)
 # By what is kept: the chance of each hand.
 TRANSITIONS = _transitions()
 
@@ -65,3 +70,10 @@ def level_odds(runs: str) -> np.ndarray:
     for index, level in enumerate(LEVELS):
         odds[..., index] = after_reroll((scores == level).astype(np.float64))
     return odds
+
+
+@inlined
+def odds_row(white: int, red: int, blue: int) -> tuple[int, int, int]:
+    """Where to read `level_odds`. Sorting the colours keeps the reads within a sixth of it."""
+    low, high = min(white, red, blue), max(white, red, blue)
+    return low, white + red + blue - low - high, high

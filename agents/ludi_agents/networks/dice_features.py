@@ -2,12 +2,21 @@
 
 import numpy as np
 
-from ludi_agents.bistrio.odds import FACES, KEEP_INDEX, KEEPS, LEVELS, N_LEVELS, level_odds
+from ludi_agents.bistrio.odds import (
+    FACES,
+    KEEP_INDEX,
+    KEEPS,
+    LEVELS,
+    N_LEVELS,
+    level_odds,
+    odds_row,
+)
 from ludi_agents.networks.wrappers import FEATURE_LIMIT
 from ludi_envs.bistrio.constants import HAND_INDEX, MAX_PLAYERS, N_ACTIONS
 from ludi_envs.bistrio.observation import LAYOUT, POINTS_UNIT, ROUNDS_UNIT
 from ludi_envs.compilation import compiled
 from ludi_envs.game import Game
+from ludi_envs.recycling import Recycler
 
 # The context begins with the throw's score, one-hot. These follow; points count in `POINTS`.
 SCORE, LEAD, TO_TARGET = range(N_LEVELS, N_LEVELS + 3)
@@ -85,11 +94,14 @@ class Odds:
 
     def __init__(self, game: Game) -> None:
         self._runs, self._must_improve = game.options["runs"], game.options["must_improve"]
+        self._room = Recycler((0,), np.float32)
 
     def dense(self, observations: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         plain = context(observations)
         lost = plain[:, :N_LEVELS].argmax(axis=1) * self._must_improve
-        odds = np.empty((len(observations), N_ACTIONS, N_LEVELS), np.float32)
+        if self._room.shape[0] < len(observations):
+            self._room = Recycler((len(observations), N_ACTIONS, N_LEVELS), np.float32)
+        odds = self._room.empty()[: len(observations)]
         best = np.zeros((len(observations), N_LEVELS), np.float32)
         _gather(level_odds(self._runs), KEEP_INDEX[hands(observations)], lost, odds, best)
         return np.concatenate([plain, best], axis=1), odds
@@ -104,10 +116,15 @@ def _gather(
             odds[row, 0, level] = 0
         for action in range(1, N_ACTIONS):
             white, red = keeps[row, 0, action & 7], keeps[row, 1, action >> 3 & 7]
-            chances = table[white, red, keeps[row, 2, action >> 6]]
-            nothing = np.float32(1)
-            for level in range(1, N_LEVELS):
-                odds[row, action, level] = chance = chances[level] * np.float32(level > lost[row])
-                best[row, level] = max(best[row, level], chance)
-                nothing -= chance
-            odds[row, action, 0] = max(nothing, np.float32(0))
+            chances = table[odds_row(white, red, keeps[row, 2, action >> 6])]
+            for level in range(N_LEVELS):
+                odds[row, action, level] = chances[level]
+        for action in range(1, N_ACTIONS):
+            for level in range(1, lost[row] + 1):
+                odds[row, action, 0] += odds[row, action, level]
+                odds[row, action, level] = 0
+        for level in range(lost[row] + 1, N_LEVELS):
+            most = np.float32(0)
+            for action in range(1, N_ACTIONS):
+                most = max(most, odds[row, action, level])
+            best[row, level] = most

@@ -4,7 +4,6 @@ from typing import Any
 
 import numpy as np
 import torch
-from torch import nn
 
 from ludi_agents.bistrio.odds import KEEP_INDEX, LEVELS, N_LEVELS
 from ludi_agents.networks import dice_features, route_features

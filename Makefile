@@ -1,0 +1,48 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
+INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
+DEMO := runs/demo-$(shell $(PYTHON) -c "import time; print(time.strftime('%Y%m%d-%H%M%S'))")
+
+.PHONY: demo test lint browser speed
+
+demo: $(VENV)/.train
+	$(BIN)/ludi train bistrio-quick --out $(DEMO)/agent
+	$(BIN)/ludi tournament Bistrio $(DEMO)/agent heuristic random --games 2000 --out $(DEMO)/bistrio
+	$(BIN)/ludi tournament PictoRace pretrained heuristic random --games 400 --out $(DEMO)/race
+
+# A cache of its own, so that the tests compile today's code and leave the user's cache alone.
+test: lint browser
+	cache=$$(mktemp -d) && trap 'rm -rf "$$cache"' EXIT && \
+	LUDI_CACHE_DIR="$$cache" NUMBA_CACHE_DIR="$$cache/numba" $(BIN)/python -m pytest -n 2 --dist worksteal -ra
+
+lint: $(VENV)/.dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+# Only CI installs a system package. Elsewhere Playwright fetches a browser into the user's cache.
+browser: $(VENV)/.dev
+	@$(BIN)/python tests/browser.py \
+	|| { [ -n "$$CI" ] && apt-get update -qq && apt-get install -y -qq chromium; } \
+	|| $(BIN)/python -m playwright install chromium \
+	|| { echo "No browser could be installed, so the page's tests are skipped."; [ -z "$$CI" ]; }
+
+speed: $(VENV)/.dev
+	$(INSTALL) --group peers
+	$(BIN)/python benchmarks/speed.py
+
+$(VENV)/.created:
+	@$(PYTHON) -c "import sys; sys.version_info >= (3, 11) or sys.exit('Ludi needs Python 3.11 or later: try make PYTHON=python3.11')"
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)/python -m pip install --quiet "pip>=25.1"
+	@touch $@
+
+$(VENV)/.train: $(VENV)/.created pyproject.toml constraints.txt
+	$(INSTALL) --editable ".[train]"
+	@touch $@
+
+$(VENV)/.dev: $(VENV)/.created pyproject.toml constraints.txt
+	$(INSTALL) --editable ".[train,cluster]" --group dev
+	@touch $@ $(VENV)/.train

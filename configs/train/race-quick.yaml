@@ -1,0 +1,15 @@
+# Two-player Picto Race against the heuristic: a first run, in about a minute.
+env: PictoRace-v0
+env_kwargs: {players: 2, opponent: heuristic}
+policy: RoutePolicy
+
+n_timesteps: 200_000
+n_envs: 256
+n_steps: 16
+batch_size: 256
+n_epochs: 2
+learning_rate: lin_2e-3
+ent_coef: lin_0.01
+gae_lambda: 0.7
+
+evaluation: {every: 100_000, games: 200, opponents: [heuristic, random]}

@@ -1,0 +1,130 @@
+import gymnasium as gym
+import numpy as np
+import pytest
+import torch
+from sb3_contrib import MaskablePPO
+
+from cases import playout
+from ludi_agents import make_agent, networks
+from ludi_agents.bistrio.odds import LEVELS
+from ludi_agents.networks import FeatureObservation, VectorFeatureObservation
+from ludi_agents.networks.triple_product import TripleProduct
+from ludi_envs import LudiError, make_game
+
+POLICIES = [
+    ("Bistrio-v0", "DicePolicy"),
+    ("Bistrio-v0", "OddsPolicy"),
+    ("PictoRace-v0", "RoutePolicy"),
+]
+
+
+def fresh(env_id, name, **rules):
+    env = gym.make(env_id, illegal_action="raise", **rules)
+    options = {"rules": env.unwrapped.game.options, "net_arch": [16]}
+    return MaskablePPO(
+        getattr(networks, name), env, n_steps=32, batch_size=16, policy_kwargs=options, seed=0
+    )
+
+
+@pytest.mark.parametrize(("env_id", "name"), POLICIES)
+def test_they_are_ordinary_policies_and_their_zips_are_agents(env_id, name, tmp_path):
+    model = fresh(env_id, name, players=3).learn(64)
+    game = make_game(env_id, players=3)
+    observations, masks = game.views(np.array(playout(game, np.random.default_rng(0))[:-1]))
+    seen = torch.as_tensor(observations)
+    actions, values, log_chances = model.policy(seen, action_masks=masks)
+    standard = model.policy.get_distribution(seen, masks)
+    expected = values, standard.log_prob(actions), standard.entropy()
+    torch.testing.assert_close(
+        model.policy.evaluate_actions(seen, actions, masks), expected, atol=1e-4, rtol=1e-4
+    )
+    torch.testing.assert_close(log_chances, expected[1], atol=1e-4, rtol=1e-4)
+    model.save(tmp_path / "own.zip")
+    chosen = make_agent(tmp_path / "own.zip", game).act_batch(observations, masks)
+    best = standard.log_prob(standard.mode())
+    torch.testing.assert_close(standard.log_prob(torch.as_tensor(chosen)), best, atol=1e-4, rtol=0)
+    reloaded = MaskablePPO.load(tmp_path / "own.zip").predict(
+        observations, action_masks=masks, deterministic=True
+    )
+    assert reloaded[0].tolist() == standard.mode().tolist()
+
+
+def test_sampling_follows_the_chances_and_never_breaks_the_mask():
+    policy, game = fresh("Bistrio-v0", "DicePolicy").policy, make_game("Bistrio")
+    seen = torch.as_tensor(game.observe(game.start_deal(0))).repeat(4000, 1)
+    masks = np.zeros((4000, 512), np.int8)
+    masks[:, [3, 200, 400]] = 1
+    counts = np.bincount(policy(seen, action_masks=masks)[0], minlength=512)
+    chances = policy.get_distribution(seen[:1], masks[:1]).distribution.probs[0].detach().numpy()
+    assert np.flatnonzero(counts).tolist() == [3, 200, 400]
+    assert counts / 4000 == pytest.approx(chances, abs=0.03)
+
+
+def test_the_compiled_product_and_its_gradients_match_torch():
+    generator = torch.Generator().manual_seed(0)
+    inputs = [torch.randn(rows, 32, generator=generator, requires_grad=True) for rows in (84, 5)]
+    keeps, pull = (
+        np.random.default_rng(0).integers(84, size=(5, 3, 8)),
+        torch.randn(5, 512, generator=generator),
+    )
+    vectors, weights = inputs
+    plain = torch.einsum(
+        "nt,nwt,nrt,nbt->nbrw", weights, *(vectors[keeps[:, c]] for c in range(3))
+    ).flatten(1)
+    compiled = TripleProduct.apply(vectors, weights, keeps)
+    results = [(logits, *torch.autograd.grad(logits, inputs, pull)) for logits in (compiled, plain)]
+    torch.testing.assert_close(*results, atol=1e-3, rtol=1e-4)
+
+
+def test_the_dice_policy_is_blind_to_the_twelve_symmetries():
+    policy, game = fresh("Bistrio-v0", "DicePolicy").learn(64).policy, make_game("Bistrio")
+    dice = [1, 1, 6, 3, 6, 6, 4, 5, 5]
+    twins = [
+        dice,
+        dice[3:] + dice[:3],
+        dice[3:6] + dice[:3] + dice[6:],
+        [7 - face for face in dice],
+    ]
+    logits, _ = policy.assess(np.array([game.observe(game.load({"dice": twin})) for twin in twins]))
+    ranked = logits.sort().values
+    assert ranked[0, :-1].std() > 1e-3
+    torch.testing.assert_close(ranked, ranked[:1].expand(4, -1))
+
+
+def test_remembered_routes_are_the_computed_ones():
+    policy, game = fresh("PictoRace-v0", "RoutePolicy").learn(32).policy, make_game("PictoRace")
+    observations, masks = game.views(np.array(playout(game, np.random.default_rng(0))[:9]))
+    policy.set_training_mode(False)
+    policy(torch.as_tensor(observations), action_masks=masks)
+    expected = policy.assess(observations[::-2])
+    policy.set_training_mode(True)
+    policy.features = None
+    torch.testing.assert_close(policy.assess(observations[::-2]), expected)
+
+
+@pytest.mark.parametrize(("env_id", "name"), POLICIES)
+def test_features_as_wrappers(env_id, name):
+    env, envs = (
+        FeatureObservation(gym.make(env_id), name),
+        VectorFeatureObservation(gym.make_vec(env_id, 2), name),
+    )
+    (seen, info), (batch, _), over = env.reset(seed=0), envs.reset(seed=[0, 0]), False
+    while not over:
+        assert seen in env.observation_space
+        np.testing.assert_equal({key: rows[1] for key, rows in batch.items()}, seen)
+        action = np.flatnonzero(info["action_mask"])[-1]
+        (seen, _, over, _, info), batch = env.step(action), envs.step([action] * 2)[0]
+    assert seen in env.observation_space
+
+
+def test_the_odds_of_rerolling_everything_are_those_of_a_first_throw():
+    env = FeatureObservation(gym.make("Bistrio-v0"), "OddsPolicy")
+    seen, _ = env.reset(options={"position": {"dice": [1, 1, 6, 3, 6, 6, 4, 5, 5]}})
+    assert seen["actions"][511] @ LEVELS == pytest.approx(8.634283074)
+
+
+def test_a_policy_on_the_wrong_game_is_refused():
+    with pytest.raises(LudiError, match="policy_kwargs"):
+        MaskablePPO(networks.RoutePolicy, gym.make("PictoRace-v0", variant="small"))
+    with pytest.raises(LudiError, match="cannot play Bistrio"):
+        FeatureObservation(gym.make("Bistrio-v0"), "RoutePolicy")
