@@ -1,5 +1,6 @@
 """What a worker does: load entrants, play jobs, and write their records."""
 
+import functools
 import hashlib
 import sys
 from pathlib import Path
@@ -8,6 +9,8 @@ from typing import NamedTuple
 import numpy as np
 
 from ludi_agents.specs import parse_spec
+from ludi_arena.neighbours import Neighbours
+from ludi_arena.parcel import Site
 from ludi_arena.plan import Plan
 from ludi_arena.players import Clock, Fault, Player, one_line
 from ludi_arena.referee import Games, play_out
@@ -36,9 +39,10 @@ class Played(NamedTuple):
 
 
 class Host:
-    def __init__(self, plan: Plan, specs: list[str], clock: Clock) -> None:
-        self._plan, self._specs, self._clock = plan, specs, clock
+    def __init__(self, plan: Plan, site: Site, clock: Clock) -> None:
+        self._plan, self._specs, self._clock = plan, site.specs, clock
         self._game = plan.make_game()
+        self._neighbours = Neighbours(site.imports)
         self._players: dict[tuple[int, int], Player] = {}
 
     def load(self, entrant: int) -> Loaded:
@@ -79,8 +83,11 @@ class Host:
             return first
         if (entrant, copy) not in self._players:
             arguments = self._game, self._specs[entrant], self._clock
-            if parse_spec(self._specs[entrant]).attribute:
-                self._players[entrant, copy] = self._clock.call(seat, 0, Player, *arguments)
+            spec = parse_spec(self._specs[entrant])
+            if spec.attribute:
+                folder = spec.path.parent if spec.path else Path.cwd()
+                enter = functools.partial(self._neighbours.enter, folder)
+                self._players[entrant, copy] = self._clock.call(seat, 0, Player, *arguments, enter)
             else:  # no time limit: a built-in agent may have a game to solve first
                 self._players[entrant, copy] = Player(*arguments)
                 self._warm_up(entrant)

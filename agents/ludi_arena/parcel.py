@@ -12,7 +12,7 @@ import sys
 import sysconfig
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
 from ludi_agents.specs import Spec, parse_spec
@@ -47,15 +47,29 @@ class Parcel:
             (root / name).parent.mkdir(parents=True, exist_ok=True)
             (root / name).write_bytes(content)
 
-        def here(value: object) -> object:
-            is_moved = isinstance(value, str) and value in self.moved
-            return str(root / self.moved[str(value)]) if is_moved else value
+        specs = [str(self._relocated(spec, root)) for spec in self.specs]
+        return Site(root / self.folder, [root / name for name in self.imports], specs)
 
-        specs = [
-            Spec(str(here(s.source)), s.attribute, {k: here(v) for k, v in s.options.items()})
-            for s in self.specs
-        ]
-        return Site(root / self.folder, [root / name for name in self.imports], [*map(str, specs)])
+    def _relocated(self, spec: Spec, root: Path) -> Spec:
+        source = str(root / self.moved[spec.source]) if spec.source in self.moved else spec.source
+        options = {
+            name: str(root / self.moved[value])
+            for name, value in spec.options.items()
+            if isinstance(value, str) and value in self.moved and not self._is_here(value)
+        }
+        return Spec(source, spec.attribute, spec.options | options)
+
+    def _is_here(self, original: str) -> bool:
+        """Whether this machine has the same files at that path, as it has on a shared disk."""
+        top = PurePosixPath(self.moved[original])
+        try:
+            return Path(original).exists() and all(
+                Path(original, PurePosixPath(name).relative_to(top)).read_bytes() == content
+                for name, content in self.files.items()
+                if PurePosixPath(name).is_relative_to(top)
+            )
+        except OSError:
+            return False
 
 
 def pack(specs: Iterable[str | os.PathLike[str]], imports: Iterable[Path] = ()) -> Parcel:
@@ -137,9 +151,12 @@ class _Packer:
             elif isinstance(node, ast.ImportFrom) and not node.level:
                 self._add_module(node.module or "", code_root)
             elif isinstance(node, ast.Constant) and isinstance(node.value, str):
-                is_fixed = Path(node.value).is_absolute()  # code would not look for it elsewhere
-                for path in () if is_fixed else self._named(node.value, folder):
-                    self._add(path, code_root)
+                self._add_named(node.value, folder, code_root)
+
+    def _add_named(self, text: str, folder: Path, code_root: Path) -> None:
+        if not Path(text).is_absolute():  # code would not look for that anywhere else
+            for path in (*self._named(text, folder), *self._named(f"{text}.py", folder)):
+                self._add(path, code_root)
 
     def _named(self, text: str, beside: Path) -> Iterator[Path]:
         """What `text` names from the working folder or from `beside`, unless it holds either."""

@@ -54,8 +54,12 @@ class Clock:
 class Player:
     """An agent, from a spec or an object. Unless `keyed`, it holds one seat at a time."""
 
-    def __init__(self, game: Game, given: Any, clock: Clock) -> None:
-        self._game, self._clock = game, clock
+    def __init__(
+        self, game: Game, given: Any, clock: Clock, enter: Callable[[], None] = lambda: None
+    ) -> None:
+        """`enter` is called before the agent's own code runs."""
+        self._game, self._clock, self._enter = game, clock, enter
+        enter()
         self._spec = given if isinstance(given, str | os.PathLike) else None
         is_users_class = self._spec is not None and parse_spec(given).attribute is not None
         if is_users_class:
@@ -81,6 +85,7 @@ class Player:
 
     def begin(self, seat: int, seed: int, global_seed: int) -> Fault | None:
         """Seed an agent that has a state of its own for a new game, or build it anew."""
+        self._enter()
         seeds = hasattr(self._agent, "seed_game")
         try:
             if self._spec is not None and seeds and not self._trusted:
@@ -102,6 +107,7 @@ class Player:
         self, seats: np.ndarray, states: State, keys: np.ndarray
     ) -> tuple[np.ndarray, dict[int, Fault]]:
         """An action for each state, and the faults by row."""
+        self._enter()
         if len(states) > 1:
             # If the batch fails, asking game by game finds those at fault.
             with contextlib.suppress(Exception, SystemExit, Overtime):

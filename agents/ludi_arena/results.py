@@ -141,15 +141,16 @@ def _seats_and_draws(board: Scoreboard) -> Row:
     for deals in board.deals():
         games = deals.played.sum(axis=(1, 2))
         by_seat += moments(deals.by_seat.sum(axis=(1, 2)), games[:, None])
-        is_drawn = (deals.by_seat > 0).sum(axis=3) > 1
-        draws += moments(is_drawn.sum(axis=(1, 2)), games)
+        played_out = deals.played & ~deals.forfeited  # a forfeit may split the win, but is no draw
+        is_drawn = played_out & ((deals.by_seat > 0).sum(axis=3) > 1)
+        draws += moments(is_drawn.sum(axis=(1, 2)), played_out.sum(axis=(1, 2)))
     shares = [_named("share", proportion(sums)) for sums in by_seat]
     return {
         "seats": [
             {"seat": seat, **share, "advantage": share["share"] - 1 / seats}
             for seat, share in enumerate(shares)
         ],
-        "draw_rate": _named("mean", proportion(draws)),
+        "draw_rate": _named("mean", proportion(draws)) if draws.any() else None,
     }
 
 

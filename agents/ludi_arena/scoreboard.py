@@ -1,4 +1,4 @@
-"""What the records say, in one byte a game and a few sums. The order of the lines is immaterial."""
+"""What the records say, in two bytes a game and a few sums, whatever the order of the lines."""
 
 import collections
 from collections.abc import Iterator
@@ -23,6 +23,7 @@ class Deals(NamedTuple):
     by_seat: np.ndarray
     by_member: np.ndarray
     played: np.ndarray
+    forfeited: np.ndarray
 
 
 class Scoreboard:
@@ -31,6 +32,7 @@ class Scoreboard:
         tables = self.schedule.tables
         self.winners = np.zeros((len(tables), plan.deals * plan.players), np.uint8)
         """[table, game]: a bit for each seat that shares the win; 0 until the game is played."""
+        self._forfeited = np.zeros(self.winners.shape, bool)
         self.moves = [0] * len(plan.entrants)
         self.timed_moves = [0] * len(plan.entrants)
         self.nanoseconds = [0] * len(plan.entrants)
@@ -75,7 +77,9 @@ class Scoreboard:
             won = winners >> np.arange(seats) & 1
             shares = won / np.maximum(won.sum(axis=-1, keepdims=True), 1)
             places = seat_of_member.reshape(-1, 1, seats, seats)
-            yield Deals(shares, np.take_along_axis(shares, places, -1), winners[..., 0] > 0)
+            by_member = np.take_along_axis(shares, places, -1)
+            forfeited = self._forfeited[:, first : first + step].reshape(tables, -1, seats)
+            yield Deals(shares, by_member, winners[..., 0] > 0, forfeited.swapaxes(0, 1))
 
     def _enter(self, record: Record) -> None:
         plan, result = self.plan, record["result"]
@@ -103,6 +107,7 @@ class Scoreboard:
         if forfeit:
             key = entrants[forfeit["seat"]], str(forfeit["kind"])
             this = number, table, str(forfeit["reason"])
+            self._forfeited[table, number] = True
             self.forfeits[key] += 1
             self.first_forfeits[key] = min(this, self.first_forfeits.get(key, this))
         else:

@@ -72,10 +72,10 @@ def findings(results: Results) -> list[str]:
 
 
 def game_facts(results: Results) -> str:
-    text = f"Draws: {percent(results['draw_rate'], 'mean')}."
-    if length := results["game_length"]:
-        text += (
-            f" Game length: {length['mean']:.1f} moves on average, "
-            f"from {length['shortest']:,} to {length['longest']:,}."
-        )
-    return text
+    draws, length = results["draw_rate"], results["game_length"]
+    if not (draws and length):
+        return "Every game was forfeited."
+    return (
+        f"Draws: {percent(draws, 'mean')}. Game length: {length['mean']:.1f} moves on average, "
+        f"from {length['shortest']:,} to {length['longest']:,}."
+    )

@@ -51,8 +51,7 @@ def _serve(source: IO[bytes], send: Any) -> None:
     requests: queue.SimpleQueue = queue.SimpleQueue()
     threading.Thread(target=_listen, args=(source, requests), daemon=True).start()
     clock = JournalClock(journal, plan, lambda actions: send("actions", actions))
-    host = Host(plan, site.specs, clock)
-    sys.path.extend(map(str, site.imports))
+    host = Host(plan, site, clock)
     if INTERRUPT:
         signal.signal(INTERRUPT, clock.interrupt)
     send("answer", None)

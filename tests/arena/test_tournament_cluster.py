@@ -52,6 +52,8 @@ def test_a_parcel_holds_what_the_specs_lead_to_and_nothing_else(project, tmp_pat
         (project / "run" / name).touch()
     absolute = f"pupil/agent.py:Agent(weights='{project}/weights.txt')"
     parcel = cluster.pack([*SPECS, "run", "heuristic", absolute])
+    assert parcel.unpack(tmp_path / "same disk").specs[-1].endswith(f"'{project}/weights.txt')")
+    (project / "weights.txt").write_text("another machine's")
     site = parcel.unpack(tmp_path / "node")
     files = (path for path in (tmp_path / "node").rglob("*") if path.is_file())
     assert {path.relative_to(site.folder).as_posix() for path in files} == {

@@ -48,7 +48,8 @@ def test_each_misdeed_forfeits_its_game_and_the_tournament_goes_on(tmp_path):
 
 def test_a_crash_late_in_a_long_game_keeps_every_move(tmp_path):
     agents = [spec(f"Faulty(how=dies, at={journal.SIZE})"), spec("First"), spec("First")]
-    run_tournament("bistrio", agents, players=3, rounds=600, games=1, workers=1, out=tmp_path)
+    settings = {"players": 3, "rounds": 600, "games": 1, "workers": 1, "out": tmp_path}
+    assert run_tournament("bistrio", agents, **settings)["draw_rate"] is None
     for record in records(tmp_path):
         seat = record["result"]["forfeit"]["seat"]
         assert len(replay(record)[1]) - 1 == 3 * (journal.SIZE - 1) + seat

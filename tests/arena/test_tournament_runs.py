@@ -102,6 +102,26 @@ def test_a_script_needs_no_main_guard_and_its_own_modules_are_found(tmp_path):
     assert json.loads(output)["standings"][0]["name"] == "mine:A"
 
 
+def test_entrants_keep_their_own_helpers_whenever_they_import_them(tmp_path, monkeypatch):
+    folders = [tmp_path, tmp_path / "one", tmp_path / "two"]
+    for folder in folders:
+        (folder / "tools").mkdir(parents=True)
+        for name in ("early.py", "late.py", "tools/deep.py"):
+            (folder / name).write_text(f"OWNER = {folder.name!r}")
+        (folder / "agent.py").write_text(
+            "import early\n"
+            "class A:\n"
+            " def act(self, o, m):\n"
+            "  import early as again, late, tools.deep\n"
+            "  assert again is early\n"
+            f"  assert early.OWNER == late.OWNER == tools.deep.OWNER == {folder.name!r}\n"
+            "  return 0"
+        )
+    monkeypatch.chdir(tmp_path)
+    agents = ["one/agent.py:A", "agent:A", "two/agent.py:A"]
+    assert run_tournament("bistrio", agents, games=2, workers=1)["forfeits"] == []
+
+
 def test_a_folder_in_use_is_left_alone(tmp_path):
     (tmp_path / "thesis.txt").write_text("precious")
     for options, message in (
