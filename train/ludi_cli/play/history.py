@@ -7,6 +7,7 @@ from typing import Any, Literal
 
 import numpy as np
 
+from ludi_arena.wording import printable
 from ludi_cli.play.presenter import Moment, presenter_of
 from ludi_envs import kernels, records
 from ludi_envs.constants import State
@@ -105,7 +106,7 @@ class History:
 def one_line(text: str, length: int) -> str:
     """A user's text, short and with no character that a terminal would obey."""
     text = text if len(text) <= length else text[: length - 3] + "..."
-    return "".join(letter if letter.isprintable() else " " for letter in text)
+    return printable(" ".join(text.split()))
 
 
 def short_name(spec: str) -> str:

@@ -4,19 +4,19 @@ import os
 import shlex
 from pathlib import Path
 
+from ludi_arena.plan import PLAN_FILE
+from ludi_arena.scoreboard import GAMES_FILE
 from ludi_cli.play.history import History
 from ludi_envs import records
 from ludi_envs.errors import LudiError
 from ludi_envs.files import user_path
-
-_TOURNAMENT_GAMES, _TOURNAMENT_RESULTS = "games.jsonl", "results.json"
 
 
 def read_history(path: Path, number: int) -> History:
     """Game `number` of a record file, or of a tournament's folder."""
     path = user_path(path)
     if path.is_dir():
-        path /= _TOURNAMENT_GAMES
+        path /= GAMES_FILE
     record = records.read_record(path, number)
     try:
         return History.of_record(record)
@@ -28,7 +28,7 @@ def check_appendable(path: Path) -> None:
     """Refuse a file that a game cannot be added to, or that it would spoil."""
     if path.is_dir():
         raise LudiError(f"cannot save to {path}: it is a folder; name a file, such as games.jsonl")
-    if path.name == _TOURNAMENT_GAMES and path.with_name(_TOURNAMENT_RESULTS).exists():
+    if path.name == GAMES_FILE and path.with_name(PLAN_FILE).exists():
         raise LudiError(f"cannot save to {path}: it belongs to a tournament; choose another file")
     nearest = next(place for place in (path, *path.absolute().parents) if place.exists())
     if not os.access(nearest, os.W_OK) or (nearest != path and not nearest.is_dir()):

@@ -7,18 +7,19 @@ import re
 import socket
 import threading
 import webbrowser
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 import uvicorn
 from starlette.applications import Starlette
+from starlette.datastructures import Headers, MutableHeaders
 from starlette.exceptions import HTTPException
 from starlette.middleware import Middleware
-from starlette.middleware.base import BaseHTTPMiddleware
-from starlette.requests import Request
+from starlette.requests import ClientDisconnect, Request
 from starlette.responses import FileResponse, JSONResponse, Response
 from starlette.routing import BaseRoute, Mount, Route
 from starlette.staticfiles import StaticFiles
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from ludi_envs.errors import LudiError
 from ludi_envs.window import may_have_screen
@@ -40,8 +41,12 @@ def make_app(routes: Sequence[BaseRoute]) -> Starlette:
     page = Route("/", lambda _: FileResponse(_STATIC / "index.html"))
     return Starlette(
         routes=[page, Mount("/static", StaticFiles(directory=_STATIC)), *routes],
-        middleware=[Middleware(BaseHTTPMiddleware, dispatch=_guard)],
-        exception_handlers={HTTPException: _refused, LudiError: _refused},
+        middleware=[Middleware(_guarded)],
+        exception_handlers={
+            HTTPException: _refused,
+            LudiError: _refused,
+            ClientDisconnect: _refused,
+        },
     )
 
 
@@ -74,17 +79,25 @@ def serve(app: Starlette, port: int, open_browser: bool) -> None:
         uvicorn.Server(config).run([listener])
 
 
-async def _guard(request: Request, call_next: Callable[[Request], Awaitable[Response]]) -> Response:
-    # Any port will do, so that the page works through a forwarded one.
-    host = request.headers.get("host", "")
-    if not re.fullmatch(r"(127\.0\.0\.1|localhost)(:[0-9]{1,5})?", host):
-        response = _error(403, f"this page answers only at {ADDRESS} and localhost")
-    elif request.headers.get("origin", f"http://{host}") != f"http://{host}":
-        response = _error(403, "this page takes no requests from other sites")
-    else:
-        response = await call_next(request)
-    response.headers.update(_HEADERS)
-    return response
+def _guarded(app: ASGIApp) -> ASGIApp:
+    """Refuse other sites' requests, and keep the page from loading anything of theirs."""
+
+    async def guard(scope: Scope, receive: Receive, send: Send) -> None:
+        async def send_with_headers(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                MutableHeaders(scope=message).update(_HEADERS)
+            await send(message)
+
+        headers, answer = Headers(scope=scope), app
+        host = headers.get("host", "")
+        # Any port will do, so that the page works through a forwarded one.
+        if not re.fullmatch(r"(127\.0\.0\.1|localhost)(:[0-9]{1,5})?", host):
+            answer = _error(403, f"this page answers only at {ADDRESS} and localhost")
+        elif headers.get("origin", f"http://{host}") != f"http://{host}":
+            answer = _error(403, "this page takes no requests from other sites")
+        await answer(scope, receive, send_with_headers)
+
+    return guard
 
 
 def _refused(request: Request, error: Exception) -> Response:

@@ -26,6 +26,7 @@ async function begin(work) {
   };
   byId("error").hidden = true;
   byId("run").textContent = "Watch";
+  byId("hint").disabled = true;
   offer(null);
   try {
     await work(wait);
@@ -91,7 +92,6 @@ async function show(wait, step, animated) {
   Object.assign(byId("step"), { max: view.last, value: step });
   byId("back").disabled = step === 0;
   byId("forward").disabled = step === view.last;
-  byId("hint").disabled = true;
   showAdvice("", []);
   await wait(showPictures(view, animated));
 }

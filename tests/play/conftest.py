@@ -1,0 +1,91 @@
+import signal
+import subprocess
+import sys
+
+import pytest
+
+UNRULY_AGENTS = """
+import pathlib
+import time
+
+
+class Raises:
+    def act(self, observation, action_mask):
+        raise KeyError("<b>lost</b>\\x1b[2J")
+
+
+class Exits:
+    def act(self, observation, action_mask):
+        raise SystemExit(3)
+
+
+class Cheats:
+    def act(self, observation, action_mask):
+        return 9999
+
+
+class Stalls:
+    def act(self, observation, action_mask):
+        pathlib.Path("stalling").touch()
+        time.sleep(600)
+
+
+class FailsOnce:
+    calls = 0
+
+    def act(self, observation, action_mask):
+        self.calls += 1
+        if self.calls == 1:
+            raise RuntimeError("<b>not yet</b>")
+        return int(action_mask.argmax())
+"""
+
+
+@pytest.fixture(autouse=True)
+def _in_an_empty_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
+def unruly(tmp_path):
+    """The spec of an agent that misbehaves, by its class's name."""
+    path = tmp_path / "unruly.py"
+    path.write_text(UNRULY_AGENTS)
+    return lambda name: f"{path}:{name}"
+
+
+class Served:
+    def __init__(self, arguments):
+        command = [sys.executable, "-m", "ludi_cli", *map(str, arguments), "--no-browser"]
+        self.process = subprocess.Popen(
+            command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True
+        )
+        self.output = None
+
+    def stop(self):
+        """Stop as Ctrl-C does, and return what was printed after the address."""
+        if self.output is None:
+            self.process.send_signal(signal.SIGTERM)
+            try:
+                self.output = self.process.communicate(timeout=60)
+            finally:
+                self.process.kill()
+        return self.output
+
+
+@pytest.fixture
+def serve():
+    """Start the real command's page."""
+    started = []
+
+    def start(*arguments):
+        served = Served(arguments)
+        started.append(served)
+        first_line = served.process.stdout.readline()
+        assert first_line.startswith("Open http://127.0.0.1:"), served.stop()
+        served.url = first_line.split()[1]
+        return served
+
+    yield start
+    for served in started:
+        served.stop()

@@ -1,0 +1,206 @@
+import itertools
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+from PIL import Image
+
+import ludi_envs
+from ludi_cli.play import gif, record_file
+from ludi_cli.play.history import History
+from ludi_cli.play.host import MAX_OPEN_GAMES, Host
+from ludi_cli.play.presenter import presenter_of
+from ludi_cli.play.rules import rules_text
+from ludi_envs import records
+from ludi_envs.errors import LudiError
+
+VARIANTS = [
+    *(("Bistrio", {"variant": v, "rounds": 3}) for v in ("standard", "set_aside", "four_rolls")),
+    ("Bistrio", {"variant": "set_aside", "must_improve": True, "target": 10}),
+    *(("PictoRace", {"variant": v, "max_turns": 4}) for v in ("standard", "small", "jungle_hard")),
+]
+
+
+def played(host, moves=10_000):
+    """A new game, in which people play at random."""
+    match, rng = host.match(host.open()), np.random.default_rng(0)
+    while match.turn != "over" and len(match.history.actions) < moves:
+        if match.turn == "agent":
+            match.let_agent_move()
+        else:
+            match.play(rng.choice(match.history.presenter.legal_actions(match.history.state)))
+    return match
+
+
+@pytest.mark.parametrize(("name", "options"), VARIANTS)
+def test_a_saved_game_replays_moment_for_moment(name, options):
+    host = Host(name, options, ["random", "Human"], seat=1, seed=3, save=Path("a b/é.jsonl"))
+    assert host.seats == ["random", "human", "human"]
+    live = played(host).history
+    host.close()
+    again = record_file.read_history(Path("a b/é.jsonl"), 0)
+    assert again.result() == live.result()
+    for seen, replayed in zip(live.moments, again.moments, strict=True):
+        assert (seen.caption, seen.state.tolist()) == (replayed.caption, replayed.state.tolist())
+
+
+@pytest.mark.parametrize(("name", "options"), VARIANTS)
+def test_every_legal_move_can_be_typed_and_clicked(name, options):
+    history = played(Host(name, options, ["random"], seed=1), moves=4).history
+    presenter = history.presenter
+    for state in (moment.state for moment in history.moments[:4]):
+        legal = presenter.legal_actions(state)
+        typed = [presenter.write_move(state, action).split() for action in legal]
+        assert [presenter.read_move(state, words) for words in typed] == legal
+        clicks = [spot.action for spot in presenter.spots(state)]
+        assert (
+            clicks == legal if name == "PictoRace" else sum(clicks) == np.bitwise_or.reduce(legal)
+        )
+
+
+def test_dice_can_be_typed_by_name():
+    game = ludi_envs.make_game("Bistrio")
+    presenter, state = presenter_of(game), game.load({"dice": [1, 1, 6, 3, 6, 6, 4, 5, 5]})
+    assert presenter.read_move(state, ["r", "w1", "w1", "b5"]) == 0b010_000_011
+    with pytest.raises(LudiError, match="no W6 left"):
+        presenter.read_move(state, ["w6", "w6"])
+
+
+def test_the_chance_shown_for_a_reroll_is_the_counted_one():
+    game, dice = ludi_envs.make_game("Bistrio"), [1, 1, 6, 3, 6, 6, 4, 5, 5]
+    notes, points = (
+        presenter_of(game).notes(game.load({"dice": dice})),
+        ludi_envs.bistrio.score(dice),
+    )
+    for chosen in ([0], [2, 3], [1, 5, 6], [6, 7, 8]):
+        better = []
+        for faces in itertools.product(range(1, 7), repeat=len(chosen)):
+            thrown = np.array(dice)
+            thrown[chosen] = faces
+            better.append(ludi_envs.bistrio.score(thrown) > points)
+        chance = f"{np.mean(better):.0%}" if any(better) else "No"
+        assert notes[sum(1 << die for die in chosen)].startswith(f"{chance} chance")
+
+
+def test_a_failed_reroll_is_shown_before_it_is_swept_away():
+    Path("thirty.json").write_text('{"dice": [1, 2, 3, 1, 2, 6, 1, 2, 3], "scores": [5, 0]}')
+    host = Host("Bistrio", {}, ["human"], position=Path("thirty.json"), seed=0)
+    match = host.match(host.open())
+    match.play(511)
+    _, thrown, swept = match.history.moments
+    assert [match.game.to_move(moment.state) for moment in (thrown, swept)] == [0, 1]
+    assert "does not beat 30" in swept.caption
+    assert match.game.dump(swept.state)["scores"] == [5, 0]
+
+
+def test_a_seed_fixes_the_games_and_a_hint_changes_nothing():
+    def record(seed, hints):
+        host = Host("PictoRace", {"max_turns": 3}, ["random"], seed=seed)
+        match = host.match(host.open())
+        while match.turn != "over":
+            if match.turn == "agent":
+                match.let_agent_move()
+            else:
+                assert all(match.hint("random").exact == [] for _ in range(hints))
+                match.play(match.game.mask(match.history.state).argmax())
+        return match.history.record()
+
+    assert record(1, hints=0) == record(1, hints=2)
+    assert record(1, hints=0)["position"] != record(2, hints=0)["position"]
+
+
+def test_a_hint_gives_exact_values_and_that_of_its_own_move():
+    host = Host("Bistrio", {"players": 1, "rounds": 1}, advisers=["random", "optimal"], seed=1)
+    match = host.match(host.open())
+    best, poor = match.hint("optimal"), match.hint("random")
+    assert best.exact[0][0] == best.action
+    assert len({words for _, words, _ in best.exact}) == 5
+    assert [move[1:] for move in poor.exact[:5]] == [move[1:] for move in best.exact]
+    assert poor.exact[-1][0] == poor.action
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ({"rivals": ["heuristc"]}, "did you mean 'heuristic'"),
+        ({"advisers": ["nobody"]}, "unknown agent"),
+        ({"rivals": ["random"] * 2, "options": {"players": 5}}, "4 other seats"),
+        ({"rivals": ["random"], "options": {"players": 1}}, "0 other seats"),
+        ({"rivals": ["random"] * 8}, "from 1 to 8"),
+        ({"seat": 2}, "--seat must be"),
+        ({"seed": -1}, "seed must be"),
+        ({"position": Path("notes.txt")}, "notes.txt.*a position is a mapping"),
+        ({"save": Path()}, "it is a folder"),
+        ({"save": Path("notes.txt")}, "something other than games"),
+        ({"save": Path("notes.txt/games.jsonl")}, "cannot be written to"),
+    ],
+)
+def test_a_bad_command_line_is_refused_before_play(arguments, message):
+    Path("notes.txt").write_text("my notes")
+    with pytest.raises(LudiError, match=message):
+        Host("Bistrio", **{"options": {}, **arguments})
+    assert Path("notes.txt").read_text() == "my notes"
+
+
+def test_saving_only_ever_adds():
+    path, host = Path("ludi-games.jsonl"), Host("Bistrio", {}, ["random"], seed=0)
+    first, second = played(host), played(host, moves=1)
+    assert host.save(first) == host.save(first)
+    before = path.read_bytes() + b'{"format":1,"ga'
+    path.write_bytes(before)  # as a crash leaves it
+    assert host.save(second).endswith("ludi replay ludi-games.jsonl --game 2")
+    assert path.read_bytes().startswith(before)
+    assert record_file.read_history(path, 2).result() == "The game is unfinished."
+
+
+def test_past_the_limit_unplayed_games_close_first_and_played_ones_are_saved():
+    host = Host("Bistrio", {}, ["human"], save=Path("games.jsonl"))
+    keys = [host.open() for _ in range(MAX_OPEN_GAMES)]
+    for key in keys[:-1]:
+        host.match(key).play(0)
+    host.match(host.open()).play(0)
+    assert not Path("games.jsonl").exists()
+    host.open()
+    assert records.read_record("games.jsonl", 0)["actions"] == [0]
+    for key in (keys[-1], keys[0]):
+        with pytest.raises(LudiError, match="no longer open"):
+            host.match(key)
+
+
+def test_a_records_names_and_forfeit_are_shown_as_plain_text():
+    record = played(Host("Bistrio", {}, ["random"], seed=0), moves=1).history.record()
+    record["seats"] = ["runs/a\x1b[2J", "b\ud800"]
+    record["result"]["forfeit"] = {"seat": 0, "reason": "too\nslow\x07"}
+    history = History.of_record(json.loads(json.dumps(record)))
+    assert history.result().startswith("a\\x1b[2J forfeits: too slow")
+    assert all(text.isprintable() for text in [*history.names, history.result()])
+
+
+@pytest.mark.parametrize(
+    ("name", "options", "present", "absent"),
+    [
+        ("Bistrio", {}, "get nothing", "locked"),
+        ("Bistrio", {"variant": "set_aside", "target": 77}, "77 points", "get nothing"),
+        ("PictoRace", {}, "you start with 3", "animal"),
+        ("PictoRace", {"variant": "jungle_hard"}, "at least two of", "neutral"),
+    ],
+)
+def test_the_rules_follow_the_options(name, options, present, absent):
+    text = rules_text(presenter_of(ludi_envs.make_game(name, **options)))
+    assert present in text
+    assert "Ludicitude" in text
+    assert absent not in text
+    assert "<" not in text
+
+
+def test_a_gif_pauses_on_every_moment(monkeypatch):
+    history = played(Host("Bistrio", {"rounds": 1}, ["random"], seed=0)).history
+    with Image.open(gif.write_gif(history, Path("new/game.gif"))) as image:
+        durations = [image.seek(n) or image.info["duration"] for n in range(image.n_frames)]
+    assert sum(duration > 1000 for duration in durations) == len(history.moments) + 1
+    with pytest.raises(LudiError, match=r"ends in \.gif"):
+        gif.write_gif(history, Path("games.jsonl"))
+    monkeypatch.setattr(gif, "MAX_MOMENTS", 1)
+    with pytest.raises(LudiError, match="a GIF at most 1"):
+        gif.write_gif(history, Path("long.gif"))
