@@ -54,7 +54,7 @@ async function load(wait) {
   setup = await wait(request("setup"));
   if (setup.replay) {
     adopt(setup.replay);
-    return show(wait, 0, false);
+    return resume(wait);
   }
   byId("adviser").replaceChildren(...agentOptions(setup));
   const id = new URLSearchParams(location.search).get("game");
@@ -70,14 +70,18 @@ function adopt(summary) {
   byId("rules-text").innerHTML = game.rules;
   byId("show-rules").disabled = false;
   byId("saved").textContent = "";
-  byId("stepper").hidden = !setup.replay;
+  byId("stepper").hidden = true;
   byId("turn").className = `panel ${game.has_notes || setup.replay ? "tall" : "short"}`;
   for (const id of ["save", "show-setup"]) byId(id).hidden = Boolean(setup.replay);
   if (!setup.replay) history.replaceState(null, "", `?game=${game.id}`);
 }
 
 async function resume(wait) {
-  if (setup.replay) return show(wait, view?.step ?? 0, false);
+  if (setup.replay) {
+    await show(wait, view?.step ?? 0, false);
+    byId("stepper").hidden = false;
+    return;
+  }
   const { last } = await wait(request(`games/${game.id}`));
   await show(wait, last, false);
   await playOn(wait);
