@@ -58,7 +58,7 @@ class KeyedAgent(ABC):
         allowed = np.asarray(masks) != 0
         if allowed.shape != (count, self.game.n_actions):
             raise LudiError(
-                f"expected {count} masks of {self.game.n_actions} actions, not shape {allowed.shape}"
+                f"expected {count} masks of {self.game.n_actions} actions, not {allowed.shape}"
             )
         if not allowed.any(axis=1).all():
             raise LudiError("an action mask must allow at least one action")

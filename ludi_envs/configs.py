@@ -89,7 +89,7 @@ def inline_tiles(document: Document, key: str) -> None:
 
 
 def validate(document: Document, model: type[Model], *under: str) -> Model:
-    """The document, or its part `under` some keys, as a model; or a one-line error with its place."""
+    """The document, or its part `under` some keys, as a model. An error gives its place."""
     data = document.data
     for key in under:
         data = data.get(key) or {}

@@ -212,7 +212,7 @@ class _Reader:
         if isinstance(event, yaml.SequenceStartEvent):
             items: list[Any] = []
             while not isinstance(item := self._next(events), yaml.SequenceEndEvent):
-                self.places[*keys, len(items)] = self._place_of_line(item.start_mark.line)
+                self.places[*keys, len(items)] = self._place(item)
                 items.append(self._value(item, events, (*keys, len(items))))
             return items
         if event.tag == _TAG + "str" or (event.style and event.tag is None):
@@ -231,7 +231,7 @@ class _Reader:
             key = event.value.strip()
             if key in own:
                 raise self._error(event, f"duplicate key {shown(key)}: it is already set above")
-            self.places[*keys, key] = self._place_of_line(event.start_mark.line)
+            self.places[*keys, key] = self._place(event)
             value = self._value(self._next(events), events, (*keys, key))
             if key == "<<":
                 for source in value if isinstance(value, list) else [value]:
@@ -244,9 +244,12 @@ class _Reader:
                 own[key] = value
         return merged | own
 
+    def _place(self, where: Any) -> str:
+        """The place of a line's number or of an event."""
+        return self._place_of_line(where if isinstance(where, int) else where.start_mark.line)
+
     def _error(self, where: Any, message: str) -> LudiError:
-        line = where if isinstance(where, int) else where.start_mark.line
-        return LudiError(f"{self._place_of_line(line)}: {message}")
+        return LudiError(f"{self._place(where)}: {message}")
 
 
 def _recording(events: Iterator[yaml.Event], seen: list[yaml.Event]) -> Iterator[yaml.Event]:

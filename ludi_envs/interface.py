@@ -104,7 +104,7 @@ def restore(rules: Any, observation: np.ndarray, state: State) -> int:
 
 @per_game
 def warm_up(rules: Any) -> None:
-    """Bring the rules' tables into the processor's cache, from which a learner's work drives them."""
+    """Fetch the rules' tables into the processor's cache: a learner's work drives them out."""
     raise NotImplementedError
 
 

@@ -30,8 +30,9 @@ class Recycler:
     def empty(self) -> np.ndarray:
         if self._bytes < _SMALL:
             return np.empty(self.shape, self._dtype)
-        for index, (borrower, memory) in enumerate(self._lent):
+        for index, (borrower, _) in enumerate(self._lent):
             if borrower() is None:
+                memory = self._lent[index][1]
                 del self._lent[index]
                 break
         else:

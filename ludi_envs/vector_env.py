@@ -141,7 +141,7 @@ class LudiVectorEnv(VectorEnv):
         if given is None:
             return {}
         if isinstance(given, Mapping):
-            return dict.fromkeys(rows.tolist(), self.game.load(given))
+            return dict.fromkeys(rows.tolist(), self.game.load(dict(given)))
         listed = list_of("position", given, self.num_envs, "positions, one for each game")
         return {row: self.game.load(listed[row]) for row in rows if listed[row] is not None}
 

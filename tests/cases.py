@@ -20,8 +20,16 @@ VARIANTS = [
     *(named("PictoRace-v0", variant=variant, max_turns=12) for variant in RACE_VARIANTS),
 ]
 EVERY_TABLE = [
-    *(named("Bistrio-v0", variant=v, players=n, rounds=2) for v in BISTRIO_VARIANTS for n in range(1, 9)),
-    *(named("PictoRace-v0", variant=v, players=n, max_turns=12) for v in RACE_VARIANTS for n in range(1, 7)),
+    *(
+        named("Bistrio-v0", variant=v, players=n, rounds=2)
+        for v in BISTRIO_VARIANTS
+        for n in range(1, 9)
+    ),
+    *(
+        named("PictoRace-v0", variant=v, players=n, max_turns=12)
+        for v in RACE_VARIANTS
+        for n in range(1, 7)
+    ),
     named("Bistrio-v0", runs="purist", target=20, players=3),
     named("Bistrio-v0", target=20, finish_round=True, players=3),
     named("PictoRace-v0", stages=6, slides=0, share_tiles=True, max_turns=12),

@@ -64,7 +64,10 @@ def best_points(dice, runs):
             for place, die in enumerate(line):
                 for down, right in ((0, 1), (1, 0)) if die in cell_of else ():
                     row, column = cell_of[die]
-                    laid = {(row + (i - place) * down, column + (i - place) * right): line[i] for i in range(3)}
+                    laid = {
+                        (row + (i - place) * down, column + (i - place) * right): line[i]
+                        for i in range(3)
+                    }
                     if all(grid.get(c, d) == d and cell_of.get(d, c) == c for c, d in laid.items()):
                         grow(grid | laid)
 
@@ -81,7 +84,9 @@ def best_points(dice, runs):
 
 def bistrio_legal(rules, position, score):
     free = [die for die in range(9) if not position["locked"][die]]
-    if score(position["dice"]) == 50 or (rules["variant"] == "four_rolls" and position["rolls"] == 4):
+    if score(position["dice"]) == 50 or (
+        rules["variant"] == "four_rolls" and position["rolls"] == 4
+    ):
         return [0]
     most = len(free) - (rules["variant"] == "set_aside")
     chosen = (dice for count in range(1, most + 1) for dice in itertools.combinations(free, count))
@@ -107,7 +112,9 @@ def bistrio_play(rules, position, action, reroll, next_throw, score):
     after["to_move"] = (seat + 1) % rules["players"]
     after["round"] += after["to_move"] == 0
     reached = rules["target"] is not None and max(totals) >= rules["target"]
-    if after["round"] == rules["rounds"] or (reached and (not rules["finish_round"] or after["to_move"] == 0)):
+    if after["round"] == rules["rounds"] or (
+        reached and (not rules["finish_round"] or after["to_move"] == 0)
+    ):
         return after, [(total == max(totals)) / totals.count(max(totals)) for total in totals]
     after.update(dice=list(next_throw), locked=[False] * 9, rolls=1)
     sort_dice(after)
@@ -115,7 +122,9 @@ def bistrio_play(rules, position, action, reroll, next_throw, score):
 
 
 def sort_dice(position):
-    dice = sorted((die // 3, position["dice"][die], not position["locked"][die]) for die in range(9))
+    dice = sorted(
+        (die // 3, position["dice"][die], not position["locked"][die]) for die in range(9)
+    )
     position["dice"] = [face for _, face, _ in dice]
     position["locked"] = [not free for _, _, free in dice]
 
@@ -137,7 +146,10 @@ def race_legal(rules, position):
         return [
             r * size + c
             for (r, c), tile in grid.items()
-            if {r, c} & {0, size - 1} and tile not in "*." and [r, c] not in position["stages"] and (r, c) not in others
+            if {r, c} & {0, size - 1}
+            and tile not in "*."
+            and [r, c] not in position["stages"]
+            and (r, c) not in others
         ]
     legal, (row, column) = [], position["pawns"][seat]
     here, needed = grid[row, column], 2 if rules["variant"] == "jungle_hard" else 1

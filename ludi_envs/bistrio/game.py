@@ -101,7 +101,7 @@ class Bistrio(Game):
         for throw in throws:
             if not isinstance(throw, str) or not re.fullmatch("[-1-6]{9}", throw):
                 raise LudiError(f"a throw is nine faces or dashes, not {shown(throw)}")
-        # Any face stands in for a missing one: a replay compares the throws it used with the record.
+        # Any face stands in for a missing one: a replay checks the throws that it used.
         first, second, *_ = (int(t.replace("-", "1"), 8) for t in [*throws, "-" * 9, "-" * 9])
         return first if action == BANK else first << THROW_BITS | second
 

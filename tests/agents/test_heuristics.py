@@ -34,10 +34,10 @@ def test_bistrio_never_banks_a_loss_that_a_reroll_could_turn(variant, ending):
     agent = make_agent("heuristic", game)
     for dice in rng.integers(1, 7, (150, 9)).tolist():
         if (points := score(dice)) < 50:
-            for lead, banks in ((points - 1, True), (int(rng.integers(points + 1, 50)), False)):
-                state = game.load({"dice": dice, "scores": [70, 9, 70 - lead], "round": 2, "to_move": 2}) if lead > 10 or "rounds" in ending else None
-                if state is not None:  # else the mover would have reached the target a round ago
-                    assert (agent.act(game.observe(state), game.mask(state)) == 0) == banks
+            for lead in (max(points - 1, 1), int(rng.integers(points + 1, 50))):
+                scores = [60, 9, 60 - lead]
+                state = game.load({"dice": dice, "scores": scores, "round": 2, "to_move": 2})
+                assert (agent.act(game.observe(state), game.mask(state)) == 0) == (points > lead)
 
 
 def test_bistrio_banks_the_target():
@@ -50,13 +50,20 @@ def test_bistrio_banks_the_target():
 
 @pytest.mark.parametrize("variant", RACE_VARIANTS)
 def test_route_costs_agree_with_a_plain_search(variant):
-    game, rng = make_game("PictoRace", variant=variant, players=3, stages=4, max_turns=4), np.random.default_rng(1)
+    game, rng = (
+        make_game("PictoRace", variant=variant, players=3, stages=4, max_turns=4),
+        np.random.default_rng(1),
+    )
     scratch, costs = routes.new_scratch(), np.empty(routes.MAX_LEGAL, np.int64)
     for state in playout(game, rng)[3:-1]:
         legal, seat = np.flatnonzero(game.mask(state)), int(rng.integers(3))
         cost = routes.costs_after(game.rules, state, seat, legal, costs, scratch)
-        assert (cost if cost < routes.MISSED else None) == plain_rules.race_route(game.options, game.dump(state), seat)
-        anew = [routes.route_cost(game.rules, game.play(state, a, rng), seat, scratch) for a in legal]
+        assert (cost if cost < routes.MISSED else None) == plain_rules.race_route(
+            game.options, game.dump(state), seat
+        )
+        anew = [
+            routes.route_cost(game.rules, game.play(state, a, rng), seat, scratch) for a in legal
+        ]
         assert costs[: len(legal)].tolist() == anew
 
 

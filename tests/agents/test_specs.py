@@ -36,8 +36,14 @@ def entry(folder, number=0, source=AGENT):
     ("text", "spec"),
     [
         ("mcts( simulations = 1_000 )", Spec("mcts", None, {"simulations": 1000})),
-        ('dqn.py:Agent(weights="s(3).pt", a=[1, -2.5])', Spec("dqn.py", "Agent", {"weights": "s(3).pt", "a": [1, -2.5]})),
-        ("my.module:Outer.Inner(greedy=true, mode=fast)", Spec("my.module", "Outer.Inner", {"greedy": True, "mode": "fast"})),
+        (
+            'dqn.py:Agent(weights="s(3).pt", a=[1, -2.5])',
+            Spec("dqn.py", "Agent", {"weights": "s(3).pt", "a": [1, -2.5]}),
+        ),
+        (
+            "my.module:Outer.Inner(greedy=true, mode=fast)",
+            Spec("my.module", "Outer.Inner", {"greedy": True, "mode": "fast"}),
+        ),
         ("C:\\runs\\agent.py:A", Spec("C:\\runs\\agent.py", "A", {})),
         ("C:\\runs\\first", Spec("C:\\runs\\first", None, {})),
         ("runs/copy (2)", Spec("runs/copy (2)", None, {})),
@@ -82,7 +88,9 @@ def test_a_class_gets_its_options_and_the_seed_that_it_names(tmp_path):
         make_agent(entry(tmp_path) + "s", GAME)
 
 
-@pytest.mark.parametrize(("source", "message"), [("def (", "SyntaxError"), ("raise SystemExit(3)", "SystemExit")])
+@pytest.mark.parametrize(
+    ("source", "message"), [("def (", "SyntaxError"), ("raise SystemExit(3)", "SystemExit")]
+)
 def test_a_broken_file_is_one_line(tmp_path, source, message):
     with pytest.raises(LudiError, match=f"^cannot load .*{message}.*$"):
         make_agent(entry(tmp_path, source=source), GAME)

@@ -24,7 +24,9 @@ def run(envs, info, steps):
 
 @pytest.mark.parametrize(("env_id", "rules"), VARIANTS)
 @pytest.mark.parametrize("mode", MODES)
-@pytest.mark.parametrize("table", [{"players": 1}, {"players": 3, "opponent": ["heuristic", "random"]}])
+@pytest.mark.parametrize(
+    "table", [{"players": 1}, {"players": 3, "opponent": ["heuristic", "random"]}]
+)
 def test_the_batch_plays_as_single_environments_do(env_id, rules, mode, table):
     ours = gym.make_vec(env_id, 4, autoreset_mode=mode, **rules, **table)
     singles = gym.make_vec(env_id, 4, "sync", {"autoreset_mode": mode}, **rules, **table)
@@ -35,7 +37,9 @@ def test_the_batch_plays_as_single_environments_do(env_id, rules, mode, table):
         actions = np.where(rng.random(4) < 0.03, 179, any_legal(info["action_mask"], rng))
         (*arrays, info), (*expected, their_info) = ours.step(actions), singles.step(actions)
         np.testing.assert_equal(arrays, expected)
-        np.testing.assert_equal([info["action_mask"], ours.action_masks()], [their_info["action_mask"]] * 2)
+        np.testing.assert_equal(
+            [info["action_mask"], ours.action_masks()], [their_info["action_mask"]] * 2
+        )
         assert ("final_obs" in info) == ("final_obs" in their_info)
         if "final_obs" in info:
             np.testing.assert_equal(list(info["final_obs"]), list(their_info["final_obs"]))
@@ -49,7 +53,9 @@ def test_the_batch_plays_as_single_environments_do(env_id, rules, mode, table):
 def test_threads_change_no_result(env_id, opponent):
     runs = []
     for threads in (1, 3):
-        envs = gym.make_vec(env_id, 1601, threads=threads, opponent=opponent, autoreset_mode="same_step")
+        envs = gym.make_vec(
+            env_id, 1601, threads=threads, opponent=opponent, autoreset_mode="same_step"
+        )
         runs.append(run(envs, envs.reset(seed=0)[1], 6))
         envs.close()
     np.testing.assert_equal(*runs)
@@ -62,7 +68,13 @@ def test_returned_arrays_and_their_views_are_never_changed_by_later_steps(env_id
     for step in range(30):
         observations, rewards, over, _, info = envs.step(any_legal(info["action_mask"], rng))
         if step % 3 == 0:
-            views = observations[5], info["action_mask"][2:4].T, memoryview(observations), rewards, over
+            views = (
+                observations[5],
+                info["action_mask"][2:4].T,
+                memoryview(observations),
+                rewards,
+                over,
+            )
             kept += [(view, np.array(view)) for view in views[step % 2 :: 2]]
     assert all(np.array_equal(view, copied) for view, copied in kept)
 
@@ -74,7 +86,12 @@ def test_neighbouring_seeds_share_no_game():
 
 @pytest.mark.parametrize(
     ("bad", "mode", "message"),
-    [(321, "forfeit", "from 0 to 320"), (-1, "forfeit", "not -1"), (320, "raise", "illegal"), (0.5, "forfeit", "0.5")],
+    [
+        (321, "forfeit", "from 0 to 320"),
+        (-1, "forfeit", "not -1"),
+        (320, "raise", "illegal"),
+        (0.5, "forfeit", "0.5"),
+    ],
 )
 def test_one_bad_action_is_reported_with_its_index_and_changes_nothing(bad, mode, message):
     envs = gym.make_vec("PictoRace-v0", 8, illegal_action=mode)
@@ -99,7 +116,9 @@ def test_the_action_after_an_end_is_ignored_in_next_step_mode():
 @pytest.mark.parametrize("env_id", IDS)
 @pytest.mark.parametrize("mode", MODES)
 def test_a_saved_batch_goes_on_identically(env_id, mode):
-    first, second = (gym.make_vec(env_id, 16, opponent="heuristic", autoreset_mode=mode) for _ in "ab")
+    first, second = (
+        gym.make_vec(env_id, 16, opponent="heuristic", autoreset_mode=mode) for _ in "ab"
+    )
     run(first, first.reset(seed=0)[1], 9)
     np.savez(file := io.BytesIO(), **first.save())
     file.seek(0)
@@ -152,7 +171,9 @@ def test_an_agent_with_only_act_plays_as_it_would_in_a_batch():
 
 
 def test_gymnasiums_vector_wrappers():
-    envs = NormalizeObservation(RecordEpisodeStatistics(gym.make_vec("Bistrio-v0", 8, players=1, rounds=2)))
+    envs = NormalizeObservation(
+        RecordEpisodeStatistics(gym.make_vec("Bistrio-v0", 8, players=1, rounds=2))
+    )
     envs = DictInfoToList(envs)
     envs.reset(seed=0)
     first, (_, second, over, _, infos) = envs.step([0] * 8)[1], envs.step([0] * 8)

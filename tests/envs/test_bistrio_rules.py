@@ -27,7 +27,9 @@ COUNTS = {
 @pytest.mark.parametrize("runs", COUNTS)
 def test_scores_of_all_throws_and_of_the_reference_cases(runs):
     ways = np.bincount(HAND_INDEX[1:, 1:, 1:].ravel())
-    counts = np.bincount(score_table(runs).ravel(), np.einsum("a,b,c->abc", ways, ways, ways).ravel())
+    counts = np.bincount(
+        score_table(runs).ravel(), np.einsum("a,b,c->abc", ways, ways, ways).ravel()
+    )
     assert {points: count for points, count in enumerate(counts) if count} == COUNTS[runs]
     for case in reference("bistrio_throws"):
         assert score(case["dice"], runs=runs) == case[runs]["score"]
@@ -76,8 +78,12 @@ def test_compiled_rules_agree_with_plain_ones(rules, seed):
         # Few faces make for high scores, and so for long turns.
         reroll, following = rng.integers(1, rng.choice([3, 7]), (2, 9)).tolist()
         written = ["".join(map(str, throw)) for throw in (reroll, following)]
-        kernels.play_with_luck(game.rules, state, action, game.read_luck(action, written[not action :]))
-        expected, shares = plain_rules.bistrio_play(rules, position, action, reroll, following, points)
+        kernels.play_with_luck(
+            game.rules, state, action, game.read_luck(action, written[not action :])
+        )
+        expected, shares = plain_rules.bistrio_play(
+            rules, position, action, reroll, following, points
+        )
         assert game.dump(state) == expected
         assert (game.shares(state) is None) == (shares is None)
     assert game.shares(state).tolist() == pytest.approx(shares)
@@ -110,7 +116,9 @@ def test_a_first_throw_does_not_depend_on_earlier_rerolls():
 def test_unsorted_dice_are_sorted_with_their_locks():
     game = make_game("Bistrio-v0", variant="set_aside")
     locked = [True, False, True] + [False] * 6
-    position = game.dump(game.load({"dice": [6, 1, 1, 3, 6, 6, 5, 4, 5], "locked": locked, "rolls": 2}))
+    position = game.dump(
+        game.load({"dice": [6, 1, 1, 3, 6, 6, 5, 4, 5], "locked": locked, "rolls": 2})
+    )
     assert position["dice"] == [1, 1, 6, 3, 6, 6, 4, 5, 5]
     assert position["locked"] == [True, False, True] + [False] * 6
 

@@ -10,7 +10,9 @@ from ludi_envs.files import MAX_BYTES, read_file
 
 TEXT = "name: café\nsteps: 1e6\nnested:\n  rate: 3e-4\n  tiles: [04, 10]\n"
 DATA = {"name": "café", "steps": 1_000_000, "nested": {"rate": 0.0003, "tiles": ["04", 10]}}
-BOMB = "a0: &a0 [1, 1]\n" + "".join(f"a{i + 1}: &a{i + 1} [{', '.join([f'*a{i}'] * 9)}]\n" for i in range(12))
+BOMB = "a0: &a0 [1, 1]\n" + "".join(
+    f"a{i + 1}: &a{i + 1} [{', '.join([f'*a{i}'] * 9)}]\n" for i in range(12)
+)
 
 
 @pytest.fixture
@@ -26,7 +28,10 @@ def read(tmp_path):
 @pytest.mark.parametrize(
     "content",
     [
-        *(TEXT.encode(encoding) for encoding in ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")),
+        *(
+            TEXT.encode(encoding)
+            for encoding in ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
+        ),
         TEXT.replace("\n", "\r\n"),
         TEXT.replace("\n", " \t \n"),
         TEXT.replace("1e6", "1_000_000"),
@@ -79,14 +84,26 @@ def test_a_tile_set_from_a_file_in_the_home_folder(tmp_path, monkeypatch):
     for variable in ("HOME", "USERPROFILE"):
         monkeypatch.setenv(variable, str(tmp_path))
     bag = ["00", "01", "10", "*"] * 8
-    for text in ("tiles: [" + ", ".join(bag).replace("*", '"*"') + "]", "00 01 10 *\r\n" * 8, "* 00, 01, 10\n" * 8):
+    for text in (
+        "tiles: [" + ", ".join(bag).replace("*", '"*"') + "]",
+        "00 01 10 *\r\n" * 8,
+        "* 00, 01, 10\n" * 8,
+    ):
         (tmp_path / "bag é.txt").write_text(text, "utf-16")
-        assert sorted(make_game("PictoRace", variant="small", tiles="~/bag é.txt").options["tiles"]) == sorted(bag)
+        assert sorted(
+            make_game("PictoRace", variant="small", tiles="~/bag é.txt").options["tiles"]
+        ) == sorted(bag)
 
 
 def test_values_on_the_command_line():
     given_values = ["a=1e3", "b.c=[1, x]", "d=mcts(a=1, b=2)", "e=False", "f=C:\\runs\\a #1"]
-    expected = {"a": 1000, "b.c": [1, "x"], "d": "mcts(a=1, b=2)", "e": False, "f": "C:\\runs\\a #1"}
+    expected = {
+        "a": 1000,
+        "b.c": [1, "x"],
+        "d": "mcts(a=1, b=2)",
+        "e": False,
+        "f": "C:\\runs\\a #1",
+    }
     assert read_assignments(given_values) == expected
     with pytest.raises(LudiError, match="key=value"):
         read_assignments(["players"])

@@ -79,9 +79,10 @@ def deals(game, count):
 @pytest.mark.parametrize("variant", RACE_VARIANTS)
 def test_deals_use_the_whole_bag_and_are_connected(variant):
     game = make_game("PictoRace-v0", variant=variant, players=6, stages=6)
-    pictures, copies, extras = {"standard": (25, 2, {"*": 5, ".": 9}), "small": (16, 2, {".": 4})}.get(
-        variant, (32, 1, {".": 4})
-    )
+    pictures, copies, extras = {
+        "standard": (25, 2, {"*": 5, ".": 9}),
+        "small": (16, 2, {".": 4}),
+    }.get(variant, (32, 1, {".": 4}))
     for grid, stages in deals(game, 100):
         counts = Counter(grid.values())
         assert {tile: counts.pop(tile) for tile in extras} == extras
@@ -101,11 +102,16 @@ def test_deals_are_uniform():
         if is_allowed(grid, stages, 2):
             shuffled.append((grid, stages))
     for cells_of in (
-        *(lambda grid, _, t=tile: [c for c in cells if grid[c] == t] for tile in (".", "*", "00", "44")),
+        *(
+            lambda grid, _, t=tile: [c for c in cells if grid[c] == t]
+            for tile in (".", "*", "00", "44")
+        ),
         lambda _, stages: stages[:1],
         lambda _, stages: stages[2:],
     ):
-        counts = [Counter(cell for deal in side for cell in cells_of(*deal)) for side in (ours, shuffled)]
+        counts = [
+            Counter(cell for deal in side for cell in cells_of(*deal)) for side in (ours, shuffled)
+        ]
         assert chi2_contingency([[side[cell] for cell in cells] for side in counts]).pvalue > 1e-3
     corner = Counter(grid[0, 0] for grid, _ in ours if grid[0, 0] not in "*.")
     assert chisquare(list(corner.values())).pvalue > 1e-3

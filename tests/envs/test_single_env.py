@@ -39,10 +39,19 @@ def test_rewards_add_up_to_the_games_return(env_id, rules):
         total, over = 0, False
         while not over:
             assert np.array_equal(info["action_mask"], env.unwrapped.action_masks())
-            observation, reward, over, cut, info = env.step(agent.act(observation, info["action_mask"]))
-            assert (type(reward), type(over), cut, info["illegal_action"]) == (float, bool, False, False)
+            observation, reward, over, cut, info = env.step(
+                agent.act(observation, info["action_mask"])
+            )
+            assert (type(reward), type(over), cut, info["illegal_action"]) == (
+                float,
+                bool,
+                False,
+                False,
+            )
             total += reward
-        assert total == pytest.approx(game.returns(game.from_observation(observation))[env.unwrapped.seat])
+        assert total == pytest.approx(
+            game.returns(game.from_observation(observation))[env.unwrapped.seat]
+        )
         assert np.flatnonzero(info["action_mask"]).tolist() == [game.idle_action]
         assert info["action_mask"].dtype == np.int8
 
@@ -146,7 +155,14 @@ def test_stepping_with_no_game_is_a_clear_error():
 
 def test_a_position_seats_the_learner_and_a_bad_one_loses_nothing():
     env = gym.make("Bistrio-v0", seat=0).unwrapped
-    position = {"dice": NO_LINE, "locked": [False] * 9, "rolls": 1, "scores": [7, 0], "round": 2, "to_move": 1}
+    position = {
+        "dice": NO_LINE,
+        "locked": [False] * 9,
+        "rolls": 1,
+        "scores": [7, 0],
+        "round": 2,
+        "to_move": 1,
+    }
     env.reset(options={"position": position})
     assert (env.position(), env.seat) == (position, 1)
     for options in ({"position": {"dice": [7] * 9}}, {"positon": position}):

@@ -13,7 +13,8 @@ FIRST_STEP = """
 import sys, gymnasium
 env = gymnasium.make("ludi_envs:Bistrio-v0", render_mode="rgb_array")
 env.reset(seed=0)
-print(env.step(0)[0].sum(), [name for name in ("torch", "PIL", "pygame", "matplotlib") if name in sys.modules])
+heavy = ("torch", "PIL", "pygame", "matplotlib")
+print(env.step(0)[0].sum(), [name for name in heavy if name in sys.modules])
 """
 
 
@@ -21,7 +22,9 @@ def start(cache, *arguments, **variables):
     variables = {**os.environ, "LUDI_CACHE_DIR": str(cache), **variables}
     variables.pop("NUMBA_CACHE_DIR", None)
     pipe = subprocess.PIPE
-    return subprocess.Popen([sys.executable, *arguments], env=variables, stdout=pipe, stderr=pipe, text=True)
+    return subprocess.Popen(
+        [sys.executable, *arguments], env=variables, stdout=pipe, stderr=pipe, text=True
+    )
 
 
 def test_processes_that_start_together_compile_once_and_say_so(tmp_path):
@@ -65,10 +68,15 @@ def test_the_rules_stay_within_their_arrays(tmp_path):
     """Numba checks no bounds unless asked, and cached code ignores the request."""
     here = Path(__file__).parent
     tests = [
-        *(f"{here}/test_{game}_rules.py::test_compiled_rules_agree_with_plain_ones" for game in ("bistrio", "race")),
+        *(
+            f"{here}/test_{game}_rules.py::test_compiled_rules_agree_with_plain_ones"
+            for game in ("bistrio", "race")
+        ),
         f"{here}/test_invariants.py::test_whole_games",
         f"{here}/test_batch.py::test_threads_change_no_result",
     ]
-    run = start(tmp_path, "-m", "pytest", "-q", "-p", "no:cacheprovider", *tests, NUMBA_BOUNDSCHECK="1")
+    run = start(
+        tmp_path, "-m", "pytest", "-q", "-p", "no:cacheprovider", *tests, NUMBA_BOUNDSCHECK="1"
+    )
     output, _ = run.communicate()
     assert run.returncode == 0, output

@@ -41,7 +41,9 @@ def test_last_reports_each_reward_once(env_id, rules):
     env = make_aec(env_id, **rules)
     env.reset(seed=2)
     seen, totals = finish(env)
-    assert totals == pytest.approx(env.game.returns(env.game.from_observation(np.float32(seen[-1][1]))))
+    assert totals == pytest.approx(
+        env.game.returns(env.game.from_observation(np.float32(seen[-1][1])))
+    )
 
 
 @pytest.mark.parametrize(("env_id", "rules"), VARIANTS)
@@ -70,7 +72,9 @@ def test_the_three_forms_play_the_same_game(env_id, rules, from_position):
         np.testing.assert_equal([observation, batch_observations[0]], [expected] * 2)
         assert reward == rewards[0] == expected_reward
         if expected is not turns[-1][0]:
-            observation, reward, _, _, info = single.step(script.act(observation, info["action_mask"]))
+            observation, reward, _, _, info = single.step(
+                script.act(observation, info["action_mask"])
+            )
             actions = list(map(script.act, batch_observations, batch_info["action_mask"]))
             batch_observations, rewards, _, _, batch_info = batch.step(actions)
 

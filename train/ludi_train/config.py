@@ -84,7 +84,7 @@ class Evaluation(Section):
     opponents: list[str] = []
     """Agent specs; by default, the training opponents. The mean return over them picks `best/`."""
     seed: Annotated[Whole, Field(ge=0, lt=2**63)] = 1_000_003
-    """The seed of the deals. It differs from `ludi evaluate`'s, so that `best/` is tested afresh."""
+    """The seed of the deals. It is not `ludi evaluate`'s, so that `best/` is tested afresh."""
     regret: bool = True
     """Whether to log regret, where a solver applies."""
 

@@ -46,7 +46,7 @@ class Examiner:
         """The figures to log. `SCORE` is the mean return over the opponents."""
         settings, game = self._settings, self._game
         agent = NetworkAgent(model.build(game), game)
-        figures = {}
+        figures: dict[str, float] = {}
         for label, opponent in self._opponents.items():
             result = evaluate(
                 game.id,

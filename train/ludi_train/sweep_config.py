@@ -20,7 +20,7 @@ class Space(Section):
     choices: list[Any] = []
     """The values to choose among. A plain list means the same."""
     low: Real | None = None
-    """The least value of a range. If the config's own value is a `lin_` schedule, so is each trial's."""
+    """A range's least value. Where the config has a `lin_` schedule, so has each trial."""
     high: Real | None = None
     """The greatest value. The range is of whole numbers where the config's own value is one."""
     log: bool = False

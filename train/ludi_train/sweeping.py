@@ -103,7 +103,7 @@ def _score(
 
 
 def _draw_trials(plan: SweepConfig, earlier: list[Trial], count: int) -> list[Trial]:
-    """The study is rebuilt from the earlier trials, so a resumed search draws what it would have."""
+    """The study is rebuilt from the earlier trials, so resuming changes no draw."""
     spaces: dict[str, BaseDistribution] = {
         key: CategoricalDistribution(range(len(space.choices)))
         if space.choices

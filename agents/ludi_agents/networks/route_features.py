@@ -42,7 +42,7 @@ class Routes:
         self._game = game
 
     def ragged(self, observations: np.ndarray) -> tuple[np.ndarray, ...]:
-        """The contexts, each one's count of legal actions, then those actions and their features."""
+        """The contexts, their counts of legal actions, then those actions and their features."""
         states = self._game.from_observations(observations)
         contexts = np.zeros((len(states), CONTEXT_SIZE), np.float32)
         counts = np.zeros(len(states), np.int64)

@@ -1,5 +1,6 @@
 """The base of the policies that compute every action's logit themselves."""
 
+import itertools
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar
@@ -58,7 +59,7 @@ class ScoringPolicy(MaskableActorCriticPolicy):
         """A network of `net_arch`, whose last layer starts at this gain."""
         widths = [inputs, *self.net_arch]
         layers: list[nn.Module] = []
-        for before, after in zip(widths, widths[1:], strict=False):
+        for before, after in itertools.pairwise(widths):
             layers += [nn.Linear(before, after), self.activation_fn()]
             self.init_weights(layers[-2], gain=2**0.5)
         layers.append(nn.Linear(widths[-1], outputs))

@@ -29,13 +29,14 @@ class TripleProduct(torch.autograd.Function):
     def forward(ctx: Any, vectors: torch.Tensor, weights: torch.Tensor, keeps: np.ndarray) -> Any:
         ctx.inputs = _array(vectors), _array(weights), keeps
         logits = np.empty((len(keeps), 512), np.float32)
-        _forward(*ctx.inputs, logits)
+        _forward(ctx.inputs[0], ctx.inputs[1], keeps, logits)
         return torch.as_tensor(logits, device=vectors.device)
 
     @staticmethod
     def backward(ctx: Any, *gradients: torch.Tensor) -> Any:
-        slopes = np.zeros_like(ctx.inputs[0]), np.zeros_like(ctx.inputs[1])
-        _backward(*ctx.inputs, _array(gradients[0]), *slopes)
+        vectors, weights, keeps = ctx.inputs
+        slopes = np.zeros_like(vectors), np.zeros_like(weights)
+        _backward(vectors, weights, keeps, _array(gradients[0]), *slopes)
         return *(torch.as_tensor(slope, device=gradients[0].device) for slope in slopes), None
 
 
@@ -54,7 +55,9 @@ def _stack_room(context: Any) -> Any:
 
 
 @compiled_allocating
-def _forward(vectors: np.ndarray, weights: np.ndarray, keeps: np.ndarray, logits: np.ndarray) -> None:
+def _forward(
+    vectors: np.ndarray, weights: np.ndarray, keeps: np.ndarray, logits: np.ndarray
+) -> None:
     sums = numba.carray(_stack_room(), (8, 64))
     pairs, white = numba.carray(_stack_room(), 64), numba.carray(_stack_room(), 8)
     for game in range(len(keeps)):

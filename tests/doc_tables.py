@@ -1,0 +1,104 @@
+"""The docs' tables that come from the code. `python tests/doc_tables.py` writes them anew."""
+
+import re
+from pathlib import Path
+
+from pydantic import BaseModel
+
+from ludi_agents.networks.architectures import POLICIES
+from ludi_agents.specs import BUILT_IN
+from ludi_envs import make_game
+from ludi_train.config import TrainConfig
+from ludi_train.sweep_config import Space, SweepSection
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+_MARKED = re.compile(r"(<!-- table: (\w+) ?([\w-]*) -->\n).*?(<!-- end -->)", re.DOTALL)
+
+
+def shown(value):
+    text = (
+        {None: "", True: "true", False: "false"}[value]
+        if value is None or type(value) is bool
+        else value
+    )
+    return f"`{text}`" if text != "" else ""
+
+
+def options(env_id):
+    yield "option", "default", "values", "meaning"
+    for option in make_game(env_id).declared_options:
+        yield f"`{option.name}`", shown(option.default), option.values, option.meaning
+
+
+def observation(env_id):
+    layout = make_game(env_id).layout
+    yield "index", "field", "shape", "range", "meaning"
+    for field in layout:
+        unit = f", divided by {field.unit}" if field.unit > 1 else ""
+        span = f"{field.low:,} to {field.high:,}{unit}".replace("-", "−")
+        yield (
+            layout.offsets[field.name],
+            f"`{field.name}`",
+            "×".join(map(str, field.shape)),
+            span,
+            field.meaning,
+        )
+
+
+def agents(_):
+    yield "name", "what it does"
+    yield from ((f"`{name}`", summary) for name, (summary, _) in BUILT_IN.items())
+
+
+def _keys(model, prefix=""):
+    for name, field in model.model_fields.items():
+        if isinstance(field.default, BaseModel) and not field.description:
+            yield from _keys(type(field.default), f"{name}.")
+        else:
+            default = (
+                field.default.model_dump()
+                if isinstance(field.default, BaseModel)
+                else field.default
+            )
+            text = "" if field.is_required() or default in ([], {}) else shown(default)
+            yield f"`{prefix}{name}`", text.replace("'", ""), field.description
+
+
+def config(_):
+    yield "key", "default", "meaning"
+    yield from _keys(TrainConfig)
+
+
+def policies(_):
+    yield "policy", "key", "default", "meaning"
+    for name, architecture in POLICIES.items():
+        yield from ((f"`{name}`", *row) for row in _keys(architecture.options))
+
+
+def sweep(_):
+    yield "key", "default", "meaning"
+    yield from _keys(SweepSection, "sweep.")
+    yield from _keys(Space, "sweep.search.KEY.")
+
+
+TABLES = {
+    table.__name__: table for table in (options, observation, agents, config, policies, sweep)
+}
+
+
+def with_fresh_tables(page):
+    def table(match):
+        header, *rows = TABLES[match[2]](match[3])
+        lines = (
+            "| " + " | ".join(map(str, row)) + " |\n"
+            for row in (header, ["---"] * len(header), *rows)
+        )
+        return match[1] + "".join(lines) + match[4]
+
+    return _MARKED.sub(table, page.read_text("utf-8"))
+
+
+if __name__ == "__main__":
+    for path in PAGES:
+        path.write_text(with_fresh_tables(path), "utf-8")
