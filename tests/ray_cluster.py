@@ -50,7 +50,8 @@ def ray_cluster(monkeypatch):
         for name, value in (ENVIRONMENT | own).items():
             monkeypatch.setenv(name, value)
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
-        with subprocess.Popen([sys.executable, __file__], cwd=folder, **pipes) as process:
+        place = {"cwd": folder, "env": os.environ | {"TMPDIR": folder}}
+        with subprocess.Popen([sys.executable, __file__], **place, **pipes) as process:
             yield LocalCluster(process)
 
 

@@ -10,6 +10,7 @@ from ludi_arena import run_tournament
 from ludi_arena.reports import write_reports
 from ludi_cli.arena_printing import print_tournament
 from ludi_envs import LudiError
+from ludi_envs.records import read_record, replay
 
 REPORTS = ("results.json", "standings.csv", "report.html")
 AGENTS = {
@@ -93,3 +94,19 @@ def test_a_damaged_plan_is_named(folder, text):
     (folder / "tournament.json").write_text(text)
     with pytest.raises(LudiError, match=r"tournament\.json is damaged"):
         write_reports(folder)
+
+
+@pytest.mark.parametrize(
+    ("key", "change", "message"),
+    [
+        ("actions", lambda actions: actions[:-1], "do not lead to its result"),
+        ("actions", lambda actions: [*actions, 0], "the game is over"),
+        ("throws", lambda throws: throws[:-1], "does not fit its throws"),
+        ("throws", lambda throws: ["777777777", *throws], "nine faces or dashes"),
+        ("result", lambda result: result | {"shares": [0.25, 0.75]}, "do not lead to its result"),
+    ],
+)
+def test_a_record_that_was_changed_does_not_replay(original, key, change, message):
+    record = read_record(original / "games.jsonl", 0)
+    with pytest.raises(LudiError, match=message):
+        replay(record | {key: change(record[key])})
