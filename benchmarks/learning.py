@@ -67,8 +67,12 @@ def result(out: Path, name: str, seed: int, opponent: str | None) -> str:
 def cost(out: Path, name: str) -> str:
     runs = [trained(out, name, seed) for seed in SEEDS]
     minutes = max(remember(run, "cpu_seconds", lambda: float("nan")) for run in runs) / 60
-    share = np.mean([row["time/env_share"] for run in runs for row in read_progress(run)[1:]])
-    return f"{load_config(name).n_timesteps / 1e6:g} M | {minutes:.1f} | {share:.0%}"
+    rows = [row for run in runs for row in read_progress(run)[1:]]
+    games, drawn = (
+        np.mean([row.get(f"time/{part}_share", 0) for row in rows]) for part in ("env", "opponents")
+    )
+    share = f"{games:.0%}" + (f", and {drawn:.0%} in its opponents" if drawn else "")
+    return f"{load_config(name).n_timesteps / 1e6:g} M | {minutes:.1f} | {share}"
 
 
 def plot(out: Path, names: list[str]) -> None:

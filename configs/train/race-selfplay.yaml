@@ -16,4 +16,4 @@ learning_rate: lin_2e-3
 ent_coef: lin_0.02
 gae_lambda: 0.7
 
-evaluation: {every: 300_000, games: 1000}
+evaluation: {every: 150_000, games: 1000}

@@ -46,7 +46,7 @@ def weights(folder):
 
 
 def figures(folder):
-    timings = "time/fps", "time/env_share", "time/time_elapsed"
+    timings = "time/fps", "time/env_share", "time/opponents_share", "time/time_elapsed"
     return [{k: v for k, v in row.items() if k not in timings} for row in read_progress(folder)]
 
 

@@ -1,5 +1,7 @@
 """The learner's opponents: a weighted list of agents, and a pool of its frozen past selves."""
 
+import time
+
 import numpy as np
 
 from ludi_agents import make_agent
@@ -27,6 +29,7 @@ class League(KeyedAgent):
             pool.weight / pool.size
         ] * pool.size
         self._bounds = np.cumsum(weights) / np.sum(weights)
+        self.seconds = 0.0  # spent choosing moves
         self._pool: list[Agent] = []
         self.frozen: list[Weights] = []  # by place in the pool
 
@@ -49,7 +52,7 @@ class League(KeyedAgent):
                     )
 
     def choose(self, states: State, keys: np.ndarray) -> np.ndarray:
-        members = [*self._listed, *self._pool]
+        members, started = [*self._listed, *self._pool], time.perf_counter()
         drawn = np.searchsorted(self._bounds[:-1], game_part(keys), side="right")
         if self._pool:  # until the pool is full, its members stand in for the empty places
             past = drawn >= len(self._listed)
@@ -58,4 +61,5 @@ class League(KeyedAgent):
         for member in np.unique(drawn):
             rows = drawn == member
             actions[rows] = ask(members[member], self.game, states[rows], keys[rows])
+        self.seconds += time.perf_counter() - started
         return actions

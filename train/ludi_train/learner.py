@@ -76,6 +76,7 @@ class Learner:
         with self._seeded() as seed:
             if self.league:
                 self.league.reseed(seed)
+                self.league.seconds = 0.0
             elif self.updates > 1 and "opponent" in config.env_kwargs:
                 self.games.reseed_opponents()
             try:
@@ -89,12 +90,14 @@ class Learner:
             raise DivergedError(f"training diverged by step {self.steps:,}: lower learning_rate")
         self._freeze_if_due()
         seconds = time.perf_counter() - started
+        in_league = self.league.seconds if self.league else 0.0
         return {
             **self._episode_figures(),
             **{name: float(value) for name, value in ppo.logger.name_to_value.items()},
             "train/ent_coef": ppo.ent_coef,
             "time/fps": config.rollout_size / seconds,
-            "time/env_share": self._timer.seconds / seconds,
+            "time/env_share": (self._timer.seconds - in_league) / seconds,
+            "time/opponents_share": in_league / seconds,
         }
 
     def _freeze_if_due(self) -> None:
