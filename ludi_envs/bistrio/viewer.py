@@ -146,7 +146,7 @@ def _table(game: Game, state: State, last: tuple[State, int] | None) -> Scene:
     ]
     if spare:
         shapes.append(Box(middle, (_TRAY_TOP + 592) / 2, 584, 592 - _TRAY_TOP, 10, _TRAY))
-        shapes.append(Text(middle, _TRAY_TOP + 19, "off the grid", 18, _CHALK))
+        shapes.append(Text(middle, _TRAY_TOP + 15, "off the grid", 18, _CHALK))
     shapes += [_line_mark(*ends) for ends in lines]
     origins = _origins(game, state, *last) if last else {}
     for die, face in enumerate(position["dice"]):

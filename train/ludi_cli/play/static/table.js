@@ -37,12 +37,14 @@ export function offer(offered, onMove) {
   byId("reroll").hidden = !hasDice;
   const idle = choices?.moves[choices.idle];
   byId("actions").hidden = !idle;
+  byId("idle").classList.remove("hinted");
   byId("idle").textContent = sentence(idle?.words ?? "");
   showChosenDice();
 }
 
 /** Mark the move that a hint advises. Its dice are chosen, ready to reroll. */
 export function pointAt(action) {
+  byId("idle").classList.toggle("hinted", action === choices?.idle);
   for (const [button, spot] of buttons) {
     if (spot.kind === "die") chosenDice = action;
     else button.classList.toggle("hinted", spot.action === action);
