@@ -164,7 +164,7 @@ def open_pool(plan: Plan, workers: int | None, address: str | None) -> Iterator[
     """By default, a worker for each core of this machine or of the cluster."""
     with contextlib.ExitStack() as stack:
         if address is None:
-            pool = Pool(workers or _cores())
+            pool = Pool(workers or local_cores())
         else:
             ray = stack.enter_context(cluster.connected(address))
             cores = min(int(ray.cluster_resources().get("CPU", 0)), MAX_WORKERS)
@@ -176,5 +176,5 @@ def open_pool(plan: Plan, workers: int | None, address: str | None) -> Iterator[
         yield pool
 
 
-def _cores() -> int:
+def local_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

@@ -15,7 +15,7 @@ from typing import Any
 
 from ludi_arena import cluster
 from ludi_arena.parcel import Parcel, Site
-from ludi_arena.pool import _cores as local_cores
+from ludi_arena.pool import local_cores
 from ludi_envs.errors import LudiError
 from ludi_train.config import DivergedError, TrainConfig
 from ludi_train.run_folder import CONFIG_FILE, write_yaml

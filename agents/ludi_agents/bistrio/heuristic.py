@@ -21,9 +21,14 @@ from ludi_envs.bistrio.constants import BANK, N_ACTIONS, ROUND, SCORE, TOTALS
 from ludi_envs.bistrio.rules import BistrioRules, hand, highest_total, is_legal
 from ludi_envs.compilation import compiled, inlined
 from ludi_envs.constants import TO_MOVE, State
+from ludi_envs.game import Game
 
 
 class OneThrowAhead(KeyedAgent):
+    def __init__(self, game: Game, seed: int | None = None) -> None:
+        super().__init__(game, seed)
+        level_odds(game.options["runs"])  # built now, rather than on the first move's clock
+
     def choose(self, states: State, keys: np.ndarray) -> np.ndarray:
         actions, worth = np.empty(len(states), np.int64), np.empty(N_LEVELS, np.float32)
         _choose(self.game.rules, level_odds(self.game.options["runs"]), states, worth, actions)
