@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+_DRIVER = "SDL_VIDEODRIVER"
 _UNSEEN_DRIVERS = ("dummy", "offscreen", "evdev")
 
 
@@ -46,6 +47,10 @@ class Window:
 
     def _open(self, width: int, height: int) -> None:
         pygame = _pygame()
+        # If X does not answer, SDL would go on to Wayland, which complains on stderr.
+        only_x = sys.platform == "linux" and {_DRIVER, "WAYLAND_DISPLAY"}.isdisjoint(os.environ)
+        if only_x:
+            os.environ[_DRIVER] = "x11"
         try:
             pygame.display.init()
             if pygame.display.get_driver() not in _UNSEEN_DRIVERS:
@@ -53,11 +58,14 @@ class Window:
                 self._clock = pygame.time.Clock()
         except pygame.error:
             return  # the screen that the environment variables name is not there
+        finally:
+            if only_x:
+                del os.environ[_DRIVER]
 
 
 def may_have_screen() -> bool:
     """Asked first, because SDL complains on stderr while it looks for a screen in vain."""
-    if driver := os.environ.get("SDL_VIDEODRIVER"):
+    if driver := os.environ.get(_DRIVER):
         return driver not in _UNSEEN_DRIVERS
     named = any(os.environ.get(name) for name in ("DISPLAY", "WAYLAND_DISPLAY"))
     return named or sys.platform in ("win32", "darwin")

@@ -142,13 +142,16 @@ def test_record_video(env_id, tmp_path):
 @pytest.mark.skipif(sys.platform != "linux", reason="other systems always have a screen")
 def test_with_no_screen_human_mode_is_silent_and_libraries_load_late():
     script = """
-import sys, gymnasium as gym
+import os, sys, gymnasium as gym
 env = gym.make("ludi_envs:Bistrio-v0", render_mode="rgb_array")
 env.reset(seed=0)
 assert not {"PIL", "pygame"} & set(sys.modules)
 env = gym.make("ludi_envs:Bistrio-v0", render_mode="human")
 env.reset(seed=0), env.step(0), env.render(), env.close()
 assert "pygame" not in sys.modules
+os.environ["DISPLAY"] = "no display has this name"
+env = gym.make("ludi_envs:Bistrio-v0", render_mode="human")
+env.reset(seed=0), env.close()
 """
     screens = ("DISPLAY", "WAYLAND_DISPLAY", "SDL_VIDEODRIVER")
     bare = {name: value for name, value in os.environ.items() if name not in screens}
