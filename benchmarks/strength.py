@@ -20,6 +20,8 @@ from ludi_envs.bistrio.constants import BANK, SCORE
 from ludi_envs.race.constants import VARIANTS
 from ludi_envs.randomness import evaluation_deals
 
+DICE_VARIANTS = ("standard", "four_rolls", "set_aside")
+
 more_agents = ["pretrained"]  # each joins the tables of the games that it can play
 
 
@@ -91,7 +93,7 @@ def solve_each(cases):
             values, boards, seconds, memory = solved
             digits = 6 if len(values) <= 2 else 3
             by_seat = ", ".join(f"{value:.{digits}f}" for value in values)
-            row(named(rules), by_seat, f"{boards:,}", f"{seconds:.2f} s", memory)
+            row(named(rules), by_seat, f"{boards:,}", f"{seconds:.3g} s", memory)
 
 
 def bistrio_solver():
@@ -115,8 +117,9 @@ def bistrio_solver():
 
 
 def limits():
-    """The largest games that are accepted. It takes two minutes, so it runs only by name."""
-    solve_each([{"rounds": 40}, {"target": 60, "finish_round": True}, {"players": 3, "rounds": 3}])
+    """Some of the largest games that are accepted. It is slow, so it runs only by name."""
+    finishing = {"target": 45, "finish_round": True, "runs": "purist"}
+    solve_each([{"target": 70}, finishing, {"players": 3, "rounds": 3}])
 
 
 def race_solver():
@@ -135,8 +138,7 @@ def race_solver():
 
 
 def bistrio_alone():
-    games = [make_game("Bistrio", players=1, variant=v) for v in ("standard", "four_rolls")]
-    games.append(make_game("Bistrio", players=1, variant="set_aside"))
+    games = [make_game("Bistrio", players=1, variant=variant) for variant in DICE_VARIANTS]
     counts = {"random": 4000, "mcts(simulations=30)": 500, "mcts(simulations=300)": 100}
     counts |= {"heuristic": 2000, "mcts": 20, "optimal": 500}
     table("agent", "games", *(f"`{game.options['variant']}`" for game in games))
@@ -150,10 +152,10 @@ def bistrio_alone():
 
 def bistrio_duel():
     game = make_game("Bistrio")
-    counts = {"random": 4000, "expected_points": 20_000, "heuristic": 20_000}
+    counts = {"random": 4000, "expected_points": 10_000, "heuristic": 10_000}
     counts |= {"mcts(simulations=300)": 1000, "mcts": 100, "optimal": 2000}
     table("agent", "games", "share of the win", "share of the optimum")
-    for spec, count in entrants(game, counts, 10_000).items():
+    for spec, count in entrants(game, counts, 4000).items():
         result = evaluate(game, spec, count, opponent="optimal")
         row(f"`{spec}`", f"{count:,}", share_of_win(result), share_of_optimum(result))
 
@@ -206,7 +208,7 @@ def banking():
     """How often a lone perfect player banks a first throw of each score."""
     scores = (3, 6, 7, 9, 10, 11, 15, 30)
     table("rules", "points a turn", *map(str, scores))
-    for variant in ("standard", "four_rolls", "set_aside"):
+    for variant in DICE_VARIANTS:
         for runs in ("permissive", "purist"):
             game = make_game("Bistrio", players=1, variant=variant, runs=runs)
             states = starts(game, 30_000)
@@ -240,7 +242,5 @@ if __name__ == "__main__":
         parser.error(f"unknown section {min(unknown)}; choose from: {', '.join(sections)}")
     more_agents += arguments.agent
     for section in [sections[name] for name in arguments.sections] or USUAL:
-        began = time.process_time()
         print(f"\n## {section.__name__}")
         section()
-        print(f"{time.process_time() - began:.0f} s of CPU here", file=sys.stderr)

@@ -21,7 +21,7 @@ def read_puzzle(
     kind = game_class(env)
     variant = read_options(kind.declared_options, options)["variant"]
     document = read_file(path)
-    position = document.data if isinstance(document.data, Mapping) else {}
+    position = document.data if isinstance(document.data, dict) else {}
     try:
         plain = _bistrio_options(position) if kind is Bistrio else _race_options(position, variant)
         game = kind(plain | dict(options))

@@ -6,7 +6,7 @@ that is its result over the optimum's. Against weaker rivals their gifts count a
 """
 
 import json
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import numpy as np
@@ -18,7 +18,10 @@ from ludi_arena import intervals
 from ludi_envs.constants import State
 from ludi_envs.game import Game
 
-_JUDGES = {"Bistrio-v0": BistrioJudge, "PictoRace-v0": RaceJudge}
+_JUDGES: dict[str, Callable[[Game], Judge]] = {
+    "Bistrio-v0": BistrioJudge,
+    "PictoRace-v0": RaceJudge,
+}
 _KINDS_REPORTED = 5
 _KINDS_PRINTED = 3
 

@@ -8,7 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ludi_agents.bistrio.odds import KEEP_INDEX, LEVELS, N_LEVELS, level_odds
+from ludi_agents.bistrio.keeps import kept_sets
+from ludi_agents.bistrio.odds import LEVELS, N_LEVELS, level_odds
 from ludi_envs import interface
 from ludi_envs.bistrio.constants import (
     ALL_DICE,
@@ -26,7 +27,6 @@ from ludi_envs.bistrio.rules import (
     BistrioRules,
     end_turn,
     free_dice,
-    hand,
     highest_total,
     is_legal,
     share,
@@ -123,7 +123,7 @@ def appraise(
     best, best_worth, action = BANK, np.float32(glance[mover]), free
     while action:
         if is_legal(rules, state, action):
-            chances, worth = notes.odds[_kept(state, action)], np.float32(0)
+            chances, worth = notes.odds[kept_sets(state, action)], np.float32(0)
             for level in range(N_LEVELS):
                 worth += chances[level] * notes.worth[level]
             if worth > best_worth:
@@ -138,22 +138,13 @@ def foresee(
 ) -> bool:
     if action == BANK:
         return False
-    chances = notes.odds[_kept(state, action)]
+    chances = notes.odds[kept_sets(state, action)]
     for seat in range(rules.players):
         glance[seat] = lost = notes.stakes[0, seat]
         for level in range(N_LEVELS):
             gain = notes.stakes[_banked(rules, state, level), seat] - lost
             glance[seat] += chances[level] * gain * (1 - 1e-6)  # an equal bank must stay ahead
     return True
-
-
-@inlined
-def _kept(state: State, action: int) -> tuple[int, int, int]:
-    return (
-        KEEP_INDEX[hand(state, 0), action & 7],
-        KEEP_INDEX[hand(state, 1), action >> 3 & 7],
-        KEEP_INDEX[hand(state, 2), action >> 6],
-    )
 
 
 @inlined

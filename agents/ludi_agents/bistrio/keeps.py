@@ -81,10 +81,15 @@ def parts_of(throws: np.ndarray) -> np.ndarray:
 
 
 @inlined
-def kept_class(classes: np.ndarray, state: State, action: int) -> int:
-    """The class of the dice that an action leaves on the table."""
-    return classes[
+def kept_sets(state: State, action: int) -> tuple[int, int, int]:
+    """The white, red and blue dice that an action leaves on the table."""
+    return (
         KEEP_INDEX[hand(state, 0), action & 7],
         KEEP_INDEX[hand(state, 1), action >> 3 & 7],
         KEEP_INDEX[hand(state, 2), action >> 6],
-    ]
+    )
+
+
+@inlined
+def kept_class(classes: np.ndarray, state: State, action: int) -> int:
+    return classes[kept_sets(state, action)]

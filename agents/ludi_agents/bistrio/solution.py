@@ -106,7 +106,7 @@ class Solution:
         # A race to a target is nearly always over long before its last round. Earlier rounds
         # then repeat the stakes of later ones, and cost nothing more.
         racing = rules.target > 0 and not self.alone
-        rounds_that_differ = 8 + rules.target // 8 if racing else rules.rounds
+        rounds_that_differ = 4 + rules.target // 10 if racing else rules.rounds
         while size := len(boards.keys):
             rounds_left, mover = rules.rounds - boards.states[0, ROUND], boards.states[0, TO_MOVE]
             is_last = rounds_left == 1 and mover == rules.players - 1 and not self.alone

@@ -42,6 +42,7 @@ from ludi_envs.randomness import derive
 BUDGET = 4_000_000  # nodes in one round of the search
 
 _FIRST_ROOM = 4096
+_MOST_CHILDREN = 128  # of one node: 112 slides and 7 sets of moves
 _CELLS = MAX_SIZE**2
 _MOVE = -1
 _NO_ROUTE, _BEYOND_LIMIT, _NO_ROOM = -1, -2, -3
@@ -90,15 +91,13 @@ def _deepen(rules: RaceRules, state: State, budget: int) -> Answer:
     turns_left = rules.max_turns - int(state[TURN])
     within = np.zeros((_CELLS, 1 << rules.stages), np.int64)
     _write_bounds(rules, state, within, np.empty(_CELLS, np.int64))
-    board = _Board(np.empty(STATE_SIZE, np.int64), *np.empty((2, _CELLS), np.int64), np.empty(0))
+    tile_on, cell_of = np.empty((2, _CELLS), np.int64)
     ruled_out, stride, room, total, previous = 0, 1, min(_FIRST_ROOM, budget), 0, 0
     while ruled_out < turns_left:
         limit = min(ruled_out + stride, turns_left)
-        nodes, seen = (
-            np.empty((room + 512, _NODE_SIZE), np.int64),
-            np.zeros((2 * room + 1024, 2), np.int64),
-        )
-        board = board._replace(slides=np.empty(limit + 1, np.int64))
+        nodes = np.empty((room + _MOST_CHILDREN, _NODE_SIZE), np.int64)
+        seen = np.zeros((2 * len(nodes), 2), np.int64)
+        board = _Board(np.empty_like(state), tile_on, cell_of, np.empty(limit + 1, np.int64))
         goal, count, depth = _search(rules, state, within, limit, board, nodes, seen)
         total += count
         if goal >= 0:
@@ -162,7 +161,7 @@ def _search(
             break
         if node == layer_end:
             depth, layer_end = depth + 1, count
-        if count > len(nodes) - 256:
+        if count > len(nodes) - _MOST_CHILDREN:
             return _NO_ROOM, count, depth
         if nodes[node, _LAST_SLIDE] != laid:
             laid = nodes[node, _LAST_SLIDE]

@@ -39,8 +39,8 @@ def new_tree(game: Game, simulations: int) -> Tree:
     nodes = simulations + 1
     return Tree(
         np.empty((nodes, game.state_size), np.int64),
-        np.empty((nodes, 8), np.int32),
-        np.empty((nodes, 4, game.players)),
+        np.empty((nodes, _SAMPLES + 1), np.int64),
+        np.empty((nodes, _GAINS + 1, game.players)),
         np.empty((2 * nodes, 2), np.int64),
         np.empty(game.n_actions, np.int64),
     )
@@ -72,7 +72,7 @@ def _descend(rules: Any, notes: Any, tree: Tree, new: int, exploration: float, k
         elif links[node, _MOVES] == _CHANCE:
             _copy(states[links[node, _PARENT]], states[new])
             luck = interface.draw_luck(rules, states[new], derive(derive(key, new), node))
-            interface.play(rules, states[new], np.int64(links[node, _ACTION]), luck)
+            interface.play(rules, states[new], links[node, _ACTION], luck)
             outcome = _find_outcome(tree, node, new)
             if outcome == new:
                 _add_node(tree, new, node, 0)
@@ -101,10 +101,10 @@ def _back_up(tree: Tree, node: int) -> None:
     links, values = tree.links, tree.values
     links[node, _VISITS] += 1
     while node != _ROOT:
-        child, node = node, np.int64(links[node, _PARENT])
+        child, node = node, links[node, _PARENT]
         links[node, _VISITS] += 1
         if links[node, _MOVES] == _CHANCE:
-            for pool in (node, np.int64(links[node, _PARENT])):
+            for pool in (node, links[node, _PARENT]):
                 links[pool, _SAMPLES] += 1
                 for seat in range(values.shape[2]):
                     gain = values[child, _VALUE, seat] - values[child, _GLANCE, seat]
@@ -129,7 +129,7 @@ def _revalue(tree: Tree, node: int) -> None:
 def _best_child(tree: Tree, node: int, exploration: float) -> int:
     mover = tree.states[node, TO_MOVE]
     bonus = exploration * np.sqrt(np.log(tree.links[node, _VISITS])) if exploration else 0.0
-    child = best = np.int64(tree.links[node, _CHILD])
+    child = best = tree.links[node, _CHILD]
     best_score = -np.inf
     while child != _NONE:
         score = _value(tree, child, mover)
@@ -137,7 +137,7 @@ def _best_child(tree: Tree, node: int, exploration: float) -> int:
             score += bonus / np.sqrt(tree.links[child, _VISITS])
         if score >= best_score:  # among equals, the one tried first
             best, best_score = child, score
-        child = np.int64(tree.links[child, _SIBLING])
+        child = tree.links[child, _SIBLING]
     return best
 
 
