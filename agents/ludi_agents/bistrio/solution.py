@@ -7,6 +7,7 @@ every seat plays for its own. Among moves that are equally good, a seat takes th
 import contextlib
 import functools
 import multiprocessing
+import sys
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
@@ -197,7 +198,11 @@ def _solve_game(options: tuple[tuple[str, object], ...]) -> Solution:
 
 @contextlib.contextmanager
 def _progress(boards: int, work: float) -> Iterator[Callable[[int], None]]:
-    if work < _WORK_WORTH_A_BAR or multiprocessing.parent_process() is not None:
+    quiet = work < _WORK_WORTH_A_BAR or multiprocessing.parent_process() is not None
+    under_another_bar = hasattr(sys.stderr, "rich_proxied_file")  # two would overwrite each other
+    if under_another_bar and not quiet:
+        print("ludi: solving, once for these rules", file=sys.stderr)
+    if quiet or under_another_bar:
         yield lambda count: None
         return
     from rich.console import Console
