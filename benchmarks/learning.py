@@ -10,6 +10,7 @@ import time
 from pathlib import Path
 
 import numpy as np
+from markdown_table import row, table
 
 from ludi_arena import evaluate
 from ludi_train import train
@@ -35,7 +36,7 @@ def trained(out: Path, name: str, seed: int) -> Path:
     run = out / name / f"seed-{seed}"
     if not (run / "curve.png").exists():
         started = time.process_time()
-        train(name, run, {"seed": seed}, resume=True)
+        train(name, run, {"seed": seed}, resume=True, progress=False)
         remember(run, "cpu_seconds", lambda: time.process_time() - started)
     return run
 
@@ -67,9 +68,10 @@ def result(out: Path, name: str, seed: int, opponent: str | None) -> str:
 def cost(out: Path, name: str) -> str:
     runs = [trained(out, name, seed) for seed in SEEDS]
     minutes = max(remember(run, "cpu_seconds", lambda: float("nan")) for run in runs) / 60
-    rows = [row for run in runs for row in read_progress(run)[1:]]
+    rows = [line for run in runs for line in read_progress(run)[1:]]
     games, drawn = (
-        np.mean([row.get(f"time/{part}_share", 0) for row in rows]) for part in ("env", "opponents")
+        np.mean([line.get(f"time/{part}_share", 0) for line in rows])
+        for part in ("env", "opponents")
     )
     share = f"{games:.0%}" + (f", and {drawn:.0%} in its opponents" if drawn else "")
     return f"{load_config(name).n_timesteps / 1e6:g} M | {minutes:.1f} | {share}"
@@ -90,8 +92,8 @@ def plot(out: Path, names: list[str]) -> None:
     for axes, (title, (configs, column)) in zip(figure.subplots(1, 3), panels.items(), strict=True):
         for index, name in enumerate(config for config in configs if config in names):
             for seed in SEEDS:
-                rows = [row for row in read_progress(trained(out, name, seed)) if column in row]
-                points = np.transpose([(row[STEPS] / 1e6, row[column]) for row in rows])
+                rows = [line for line in read_progress(trained(out, name, seed)) if column in line]
+                points = np.transpose([(line[STEPS] / 1e6, line[column]) for line in rows])
                 label = name if seed == SEEDS[0] else None
                 axes.plot(
                     *points, color=f"C{index}", linestyle=("-", "--", ":")[index], label=label
@@ -110,20 +112,12 @@ if __name__ == "__main__":
     out, names = arguments.out, arguments.configs or list(MATCHES)
     if not set(names) <= set(MATCHES):
         parser.error(f"choose from: {', '.join(MATCHES)}")
-    lines = [
-        "| config | against | " + " | ".join(f"seed {s}" for s in SEEDS) + " |",
-        "|" + " --- |" * 5,
-    ]
+    table("config", "against", *(f"seed {seed}" for seed in SEEDS))
     for name in names:
         for opponent in MATCHES[name]:
             cells = [result(out, name, seed, opponent) for seed in SEEDS]
-            lines.append(
-                f"| `{name}` | {f'`{opponent}`' if opponent else 'alone'} | {' | '.join(cells)} |"
-            )
-    lines += [
-        "",
-        "| config | steps | minutes of one core | in the environment |",
-        "|" + " --- |" * 4,
-    ]
-    print("\n".join([*lines, *(f"| `{name}` | {cost(out, name)} |" for name in names)]))
+            row(f"`{name}`", f"`{opponent}`" if opponent else "alone", *cells)
+    table("config", "steps", "minutes of one core", "time in the environment")
+    for name in names:
+        row(f"`{name}`", cost(out, name))
     plot(out, names)

@@ -17,6 +17,7 @@ from collections.abc import Callable, Iterator
 
 import gymnasium as gym
 import numpy as np
+from markdown_table import row, table
 
 import ludi_envs
 
@@ -137,14 +138,6 @@ def one_core() -> Iterator[None]:
 
 def figure(rate: float) -> str:
     return f"{rate / 1e6:.1f} M" if rate >= 1e6 else f"{rate / 1e3:.0f} k"
-
-
-def table(*header: str) -> None:
-    print("\n| " + " | ".join(header) + " |\n|" + " --- |" * len(header))
-
-
-def row(*cells: object) -> None:
-    print("| " + " | ".join(map(str, cells)) + " |", flush=True)
 
 
 def peers() -> None:

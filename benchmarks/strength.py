@@ -10,6 +10,7 @@ import time
 from concurrent.futures import ProcessPoolExecutor
 
 import numpy as np
+from markdown_table import row, table
 
 from ludi_agents import make_agent
 from ludi_agents.bistrio.solution import Solution, solve_game
@@ -23,14 +24,6 @@ from ludi_envs.randomness import evaluation_deals
 DICE_VARIANTS = ("standard", "four_rolls", "set_aside")
 
 more_agents = ["pretrained"]  # each joins the tables of the games that it can play
-
-
-def table(*header):
-    print(f"\n| {' | '.join(header)} |\n|{' --- |' * len(header)}")
-
-
-def row(*cells):
-    print(f"| {' | '.join(map(str, cells))} |", flush=True)
 
 
 def named(rules):

@@ -114,10 +114,6 @@ def header(*titles):
     row(*["---"] * len(titles))
 
 
-def row(*cells):
-    print("|", " | ".join(map(str, cells)), "|", flush=True)
-
-
 if __name__ == "__main__":
     sections = {section.__name__: section for section in (speed, workers, coverage, sprt)}
     if unknown := set(sys.argv[1:]) - set(sections):

@@ -56,11 +56,15 @@ def _compile(function: Function, **options: Any) -> Function:
         return dispatcher
     users_choice = numba.config.CACHE_DIR
     root = Path(users_choice) if users_choice else cache_folder() / "compiled"
-    numba.config.CACHE_DIR = str(root / _source_stamp(function.__module__.partition(".")[0]))
+    folder = root / _source_stamp(function.__module__.partition(".")[0])
+    dispatcher._cache = _NoCache()  # where the folder is unwritable, each process compiles anew
+    numba.config.CACHE_DIR = str(folder)
     try:
-        dispatcher._cache = _SharedCache(function)
-    except RuntimeError:  # nowhere is writable, so every process compiles for itself
-        dispatcher._cache = _NoCache()
+        with contextlib.suppress(RuntimeError):
+            cache = _SharedCache(function)
+            # Numba falls back on folders that are not keyed by the sources, and could go stale.
+            if Path(cache.cache_path).is_relative_to(folder):
+                dispatcher._cache = cache
     finally:
         numba.config.CACHE_DIR = users_choice
     return dispatcher

@@ -110,6 +110,7 @@ def test_rules_that_a_model_cannot_play_are_named(game):
         ({"policy_kwargs": {"activation_fn": "os.system"}}, "unknown activation"),
         ({"policy_kwargs": {"net_arch": [10**9]}}, "4096"),
         ({"policy_kwargs": {"net_arch": [8]}}, "do not fit"),
+        ({"policy_kwargs": {"net_arch": [4096] * 16}}, "too few"),
         ({"observation": []}, "observation described"),
         ({}, "cannot read .*safetensors"),
     ],

@@ -3,6 +3,7 @@
 Nothing in either can run code: the description only names one of Ludi's own architectures.
 """
 
+import itertools
 import json
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -47,6 +48,13 @@ class Model:
                 f"this model was trained on {self.game!r} and cannot play {game!r}: "
                 "the game and the grid's size must be the same"
             )
+        widths = self.policy_kwargs["net_arch"]
+        towers = widths.values() if isinstance(widths, dict) else [widths]
+        described = sum(a * b for tower in towers for a, b in itertools.pairwise(tower))
+        if described > sum(
+            tensor.numel() for tensor in self.weights.values()
+        ):  # before building it
+            raise LudiError(f"the weights do not fit the {self.policy} described: they are too few")
         policy_class, arguments = policy_arguments(self.policy, self.policy_kwargs, game)
         if self.policy == "MlpPolicy":
             arguments["ortho_init"] = False  # slow, and the weights are about to be replaced
