@@ -9,6 +9,7 @@ import tempfile
 import time
 from pathlib import Path
 
+from markdown_table import row
 from simulated_games import coverage as simulate_coverage
 from simulated_games import sprt_outcomes
 

@@ -31,7 +31,7 @@ def make_record(
     returns: Sequence[float],
     forfeit: Mapping[str, Any] | None = None,
 ) -> Record:
-    """A game as plain data. `shares` is `None` if it is unfinished; `forfeit` has seat and reason."""
+    """A game as plain data. Unfinished, it has no `shares`. A `forfeit` has seat and reason."""
     return {
         "format": RECORD_FORMAT,
         "game": game.id,

@@ -23,7 +23,7 @@ def test_the_wheel_is_whole_and_runs_beside_a_users_own_files(tmp_path):
     for name in ("agents/__init__.py", "train.py", "configs/train/race.yaml"):
         (path := tmp_path / "work" / name).parent.mkdir(parents=True, exist_ok=True)
         path.write_text("raise SystemExit('shadowed')")
-    program = "from ludi_train.config import *; import ludi_envs as e; print(e.__file__, load_config('race'))"
+    program = "import ludi_train.config as c; print(c.__file__, c.load_config('race'))"
     options = {"cwd": tmp_path / "work", "env": {**os.environ, "PYTHONPATH": str(site)}}
     printed = subprocess.check_output([sys.executable, "-c", program], text=True, **options)
     assert printed.startswith(str(site))

@@ -20,7 +20,8 @@ def test_spellings_and_paths_relative_to_the_config(tmp_path):
     (folder / "rival.py").touch()
     (folder / "run.yaml").write_text(
         "env: pictorace\nenv_kwargs: {variant: Small, tiles: bag.txt}\npolicy: routepolicy\n"
-        "policy_kwargs: {activation_fn: nn.relu}\nn_timesteps: !!float 1e6\nlearning_rate: LIN_3e-4\n"
+        "policy_kwargs: {activation_fn: nn.relu}\n"
+        "n_timesteps: !!float 1e6\nlearning_rate: LIN_3e-4\n"
         "opponents:\n  - rival.py:Agent(depth=2)\n  - {agent: Random, weight: 2}\nevaluation:\n"
     )
     config = load_config(folder / "run.yaml", {"policy_kwargs.net_arch": [8]})

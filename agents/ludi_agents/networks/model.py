@@ -51,9 +51,8 @@ class Model:
         widths = self.policy_kwargs["net_arch"]
         towers = widths.values() if isinstance(widths, dict) else [widths]
         described = sum(a * b for tower in towers for a, b in itertools.pairwise(tower))
-        if described > sum(
-            tensor.numel() for tensor in self.weights.values()
-        ):  # before building it
+        # Checked before building, which would take minutes for the largest description.
+        if described > sum(tensor.numel() for tensor in self.weights.values()):
             raise LudiError(f"the weights do not fit the {self.policy} described: they are too few")
         policy_class, arguments = policy_arguments(self.policy, self.policy_kwargs, game)
         if self.policy == "MlpPolicy":
