@@ -14,6 +14,8 @@ from ludi_envs.errors import LudiError, unknown_name
 
 # Modules that agent files imported from beside themselves, with the folder that each came from.
 _neighbours: dict[str, Path] = {}
+# The folders that loading agents has put on Python's path.
+_added: set[str] = set()
 
 
 def load_class(spec: Spec) -> Any:
@@ -33,6 +35,11 @@ def load_class(spec: Spec) -> Any:
 
 def failure(spec: Spec, error: BaseException) -> LudiError:
     return LudiError(f"cannot load {spec}: {type(error).__name__}: {' '.join(str(error).split())}")
+
+
+def own_path() -> list[str]:
+    """Python's path as it would be if no agent had been loaded."""
+    return [entry for entry in sys.path if entry not in _added]
 
 
 def _import_module(name: str) -> ModuleType:
@@ -78,6 +85,9 @@ def _lies_in(module: ModuleType, stem: Path) -> bool:
 
 
 def _search_last(folder: Path) -> None:
-    if str(folder) not in sys.path:
-        sys.path.append(str(folder))
+    """Search `folder` after Python's own path, and before the folders of earlier agents."""
+    if str(folder) not in (own := own_path()):
+        _added.add(str(folder))
+        earlier = [entry for entry in sys.path if entry in _added and entry != str(folder)]
+        sys.path[:] = [*own, str(folder), *earlier]
     importlib.invalidate_caches()

@@ -13,6 +13,7 @@ import time
 from pathlib import Path
 from typing import Any
 
+from ludi_agents.user_code import own_path
 from ludi_arena import journal
 from ludi_arena.parcel import Site
 from ludi_arena.plan import Plan
@@ -111,7 +112,7 @@ class WorkerProcess:
         """Start the process and read it. On Linux it dies with the thread that started it."""
         environment = dict.fromkeys(_THREAD_LIMITS, "1") | dict(os.environ)
         environment["PYTHONHASHSEED"] = "0"  # the order of an entrant's sets
-        environment["PYTHONPATH"] = os.pathsep.join(str(Path(p).absolute()) for p in sys.path)
+        environment["PYTHONPATH"] = os.pathsep.join(str(Path(p).absolute()) for p in own_path())
         try:
             popen = subprocess.Popen(
                 [sys.executable, "-P", "-m", "ludi_arena.worker"],

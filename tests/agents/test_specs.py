@@ -106,3 +106,12 @@ def test_any_form_of_a_game_will_do():
         assert make_agent("Heuristic", env).game.id == "PictoRace-v0"
     with pytest.raises(LudiError, match="needs a Ludi environment"):
         make_agent("random", gym.make("FrozenLake-v1"))
+
+
+def test_a_module_here_comes_before_one_beside_an_earlier_agent(tmp_path, monkeypatch):
+    for name in ("elsewhere", "here"):
+        entry(tmp_path / name)
+        (tmp_path / name / "twice_named.py").write_text(f"class A:\n act, home = print, {name!r}")
+    make_agent(entry(tmp_path / "elsewhere"), GAME)
+    monkeypatch.chdir(tmp_path / "here")
+    assert make_agent("twice_named:A", GAME).home == "here"

@@ -22,7 +22,7 @@ def python(folder, program, *arguments):
 
 
 def test_help_imports_nothing_heavy(tmp_path):
-    program = "import sys, ludi_cli.main; print({'numpy', 'pydantic', 'rich'} & {*sys.modules})"
+    program = "import sys, ludi_cli.main; print({'numpy', 'pydantic', 'yaml'} & {*sys.modules})"
     assert python(tmp_path, program).stdout == "set()\n"
 
 

@@ -174,12 +174,16 @@ def test_gymnasiums_vector_wrappers():
     envs = NormalizeObservation(
         RecordEpisodeStatistics(gym.make_vec("Bistrio-v0", 8, players=1, rounds=2))
     )
-    envs = DictInfoToList(envs)
     envs.reset(seed=0)
     first, (_, second, over, _, infos) = envs.step([0] * 8)[1], envs.step([0] * 8)
     assert over.all()
-    assert [info["episode"]["r"] for info in infos] == (first + second).tolist()
-    assert infos[3]["action_mask"].sum() == 1
+    assert infos["episode"]["r"].tolist() == (first + second).tolist()
+    assert infos["action_mask"].sum() == 8
+    listed = DictInfoToList(
+        gym.make_vec("Bistrio-v0", 8, players=1, rounds=1, autoreset_mode="same_step")
+    )
+    listed.reset(seed=0)
+    assert listed.step([0] * 8)[4][3]["final_info"]["action_mask"].sum() == 1
 
 
 def test_max_episode_steps_truncates():

@@ -3,6 +3,7 @@ import signal
 import subprocess
 import sys
 import time
+from importlib.metadata import version
 from pathlib import Path
 
 import numpy as np
@@ -60,7 +61,7 @@ def test_a_small_run_improves_and_its_folder_is_an_agent(tmp_path):
     assert best["mean"] == max(row[SCORE] for row in rows)
     assert min(row["train/learning_rate"] for row in rows[1:]) > 0
     assert load_config(run / "config.yaml") == load_config("bistrio-quick", changes)
-    assert json.loads((run / "versions.json").read_text())["torch"] == torch.__version__
+    assert json.loads((run / "versions.json").read_text())["torch"] == version("torch")
     assert (run / "curve.png").read_bytes().startswith(b"\x89PNG")
     assert list((run / "tensorboard").glob("events.*"))
 
