@@ -27,8 +27,8 @@ MATCHES = {
     "bistrio": {"optimal": 40_000},
     "race-quick": {"random": 2000, "heuristic": 2000},
     "race-mlp": {"random": 2000, "heuristic": 2000},
-    "race": {"random": 2000, "heuristic": 4000, "mcts": 200},
-    "race-selfplay": {"race": 4000, "heuristic": 4000, "mcts": 200},
+    "race": {"random": 2000, "heuristic": 4000, "mcts": 120},
+    "race-selfplay": {"race": 4000, "random": 2000, "heuristic": 4000, "mcts": 120},
 }
 
 

@@ -73,8 +73,12 @@ def read_assignments(assignments: Iterable[str]) -> dict[str, Any]:
 
 def folder_of(document: Document, *keys: str | int) -> Path:
     """Where a relative path under `keys` starts: at the config, or here if it came from `--set`."""
+    return Path() if is_overridden(document, *keys) else document.folder
+
+
+def is_overridden(document: Document, *keys: str | int) -> bool:
     places = (document.places.get(keys[:length], "") for length in range(1, len(keys) + 1))
-    return Path() if any(place.startswith("--set") for place in places) else document.folder
+    return any(place.startswith("--set") for place in places)
 
 
 def inline_tiles(document: Document, key: str) -> None:

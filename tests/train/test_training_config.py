@@ -70,3 +70,10 @@ def test_unknown_configs_and_overrides():
         load_config("bistrio-quik")
     with pytest.raises(LudiError, match=r"^--set n_step: unknown key"):
         load_config("race", {"n_step": 1})
+
+
+def test_one_opponent_from_the_command_line_replaces_the_drawn_ones():
+    assert load_config("race-selfplay", {"env_kwargs.opponent": "random"}).specs() == [
+        "random",
+        "heuristic",
+    ]

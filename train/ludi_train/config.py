@@ -15,6 +15,7 @@ from ludi_envs.configs import (
     Whole,
     folder_of,
     inline_tiles,
+    is_overridden,
     read_config,
     validate,
 )
@@ -230,6 +231,8 @@ def _resolve_specs(config: TrainConfig, document: Document, game: Game) -> None:
             return str(parsed)
 
     opponent = config.env_kwargs.get("opponent")
+    if opponent is not None and is_overridden(document, "env_kwargs", "opponent"):
+        config.opponents, config.self_play = [], SelfPlay()  # as --set replaces any other value
     if opponent is not None and config.draws_opponents:
         raise document.error(
             ["env_kwargs", "opponent"],
