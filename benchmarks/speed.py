@@ -171,11 +171,13 @@ def options() -> None:
             "1,024 games, `heuristic` opponent": {"opponent": "heuristic"},
         }.items():
             row(label, *map(figure, rates(*(batch_stepper(i, **chosen) for i in GAMES.values()))))
-    cells = []
-    for env_id in GAMES.values():
-        one, two = rates(*(batch_stepper(env_id, 8192, threads=count) for count in (1, 2)))
-        cells.append(f"{figure(two)} ({two / one:.1f}× one thread)")
-    row("8,192 games, `threads=2`", *cells)
+    for size in (8192, 65536):
+        cells = []
+        for env_id in GAMES.values():
+            steppers = (batch_stepper(env_id, size, threads=count) for count in (1, 2))
+            one, two = rates(*steppers, warm_up=5)
+            cells.append(f"{figure(two)} ({two / one:.1f}× one thread)")
+        row(f"{size:,} games, `threads=2`", *cells)
 
 
 def sizes() -> None:

@@ -63,12 +63,12 @@ def speed():
 
 
 def workers():
-    header("200 games of an agent that takes 20 ms a move", "time", "speed-up")
-    arguments = "Bistrio", "slow.py:Agent", "random", "--games", 200, "--workers"
-    tournament(*arguments[:3], "--games", 2)
-    one, two = (tournament(*arguments, count)[0] for count in (1, 2))
-    row("1 worker", f"{one:.1f} s", "")
-    row("2 workers", f"{two:.1f} s", f"{one / two:.2f}×")
+    header("games of an agent that takes 20 ms a move", "1 worker", "2 workers", "speed-up")
+    match = "Bistrio", "slow.py:Agent", "random", "--games"
+    tournament(*match, 2)
+    for games in (200, 500):
+        one, two = (tournament(*match, games, "--workers", count)[0] for count in (1, 2))
+        row(games, f"{one:.1f} s", f"{two:.1f} s", f"{one / two:.2f}×")
 
 
 def coverage():
