@@ -28,6 +28,7 @@ SECONDS = 0.1  # of timed work in each round
 
 # Plays one untimed choice and one timed call; returns the steps made and the seconds they took.
 Stepper = Callable[[], tuple[int, float]]
+Chooser = Callable[[np.ndarray, np.random.Generator], np.ndarray]
 
 
 def legal_actions(masks: np.ndarray, rng: np.random.Generator) -> np.ndarray:
@@ -35,13 +36,23 @@ def legal_actions(masks: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     return (ranks > rng.integers(ranks[..., -1:], dtype=np.int16)).argmax(axis=-1)
 
 
-def batch_stepper(env_id: str, size: int = BATCH, **options: object) -> Stepper:
+def guessed_actions(masks: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """The same choice, by guessing first. It leaves far more of the processor's cache alone."""
+    actions = rng.integers(masks.shape[1], size=len(masks))
+    wrong = masks[np.arange(len(masks)), actions] == 0
+    actions[wrong] = legal_actions(masks[wrong], rng)
+    return actions
+
+
+def batch_stepper(
+    env_id: str, size: int = BATCH, choose: Chooser = legal_actions, **options: object
+) -> Stepper:
     env, rng = gym.make_vec(env_id, num_envs=size, **options), np.random.default_rng(0)
     info = env.reset(seed=0)[1]
 
     def step() -> tuple[int, float]:
         nonlocal info
-        actions = legal_actions(info["action_mask"], rng)
+        actions = choose(info["action_mask"], rng)
         started = time.perf_counter()
         info = env.step(actions)[4]
         return size, time.perf_counter() - started
@@ -49,7 +60,7 @@ def batch_stepper(env_id: str, size: int = BATCH, **options: object) -> Stepper:
     return step
 
 
-def pgx_stepper(name: str) -> Stepper:
+def pgx_stepper(name: str, choose: Chooser = legal_actions) -> Stepper:
     os.environ["JAX_PLATFORMS"] = "cpu"
     import jax
     import pgx
@@ -63,7 +74,7 @@ def pgx_stepper(name: str) -> Stepper:
     def step() -> tuple[int, float]:
         nonlocal state, key
         key, drawn = jax.random.split(key)
-        actions = legal_actions(np.asarray(state.legal_action_mask), rng).astype(np.int32)
+        actions = choose(np.asarray(state.legal_action_mask), rng).astype(np.int32)
         inputs = jax.block_until_ready((jax.device_put(actions), jax.random.split(drawn, BATCH)))
         started = time.perf_counter()
         state = jax.block_until_ready(advance(state, *inputs))
@@ -150,6 +161,9 @@ def peers() -> None:
 
     table("Ludi", "steps a second", "peer", "steps a second", "ratio")
     with one_core():
+        own = batch_stepper("Bistrio-v0", choose=guessed_actions)
+        four = pgx_stepper("connect_four", guessed_actions)
+        compare("Bistrio batch, light choice", own, "Pgx `connect_four`", four)
         for (title, env_id), peer in zip(GAMES.items(), ("connect_four", "othello"), strict=True):
             compare(f"{title} batch", batch_stepper(env_id), f"Pgx `{peer}`", pgx_stepper(peer))
         for title, env_id in GAMES.items():

@@ -12,6 +12,7 @@ import numpy as np
 from ludi_envs import interface
 from ludi_envs.compilation import compiled, inlined
 from ludi_envs.constants import OVER, TO_MOVE, State
+from ludi_envs.memory import prefetch_row
 from ludi_envs.randomness import agent_key, learner_seat, next_deal
 
 # The entries of a ledger.
@@ -28,6 +29,7 @@ TERMINATED, TRUNCATED, FORFEITED, WAITING, REFUSED = (1 << bit for bit in range(
 ANY_SEAT = -1
 
 _WORTH_WARMING_UP = 256
+_ROWS_AHEAD = 4
 
 
 class Table(NamedTuple):
@@ -172,6 +174,10 @@ def advance_rows(
     if len(states) >= _WORTH_WARMING_UP and not resuming:
         interface.warm_up(rules)
     for row in range(len(states)):
+        if not resuming:
+            prefetch_row(states, row + _ROWS_AHEAD)
+            prefetch_row(observations, row + _ROWS_AHEAD)
+            prefetch_row(masks, row + _ROWS_AHEAD)
         if not resuming or ledgers[row, PHASE] >= DEALING:
             reward, happened = advance(
                 rules,

@@ -2,10 +2,13 @@
 
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
+
+from ludi_envs.compilation import inlined
 
 CACHE_LINE = 64
 
@@ -24,3 +27,11 @@ def prefetch(context: Any, array: Any, index: Any) -> Any:
         return context.get_dummy_value()
 
     return types.void(array, types.int64), emit
+
+
+@inlined
+def prefetch_row(rows: np.ndarray, row: int) -> None:
+    """A row past the end is harmless: a prefetch never faults."""
+    width = rows.shape[1]
+    for index in range(row * width, (row + 1) * width, CACHE_LINE // rows.itemsize):
+        prefetch(rows, index)
