@@ -8,11 +8,11 @@ is sometimes settled twice and split, which makes draws: neither changes an expe
 import numpy as np
 
 from ludi_arena.config import read_plan
-from ludi_arena.ratings import ELO
-from ludi_arena.results import summarise
+from ludi_arena.output.results import summarise
 from ludi_arena.schedule import seating
-from ludi_arena.scoreboard import Scoreboard
-from ludi_arena.sprt import Sprt, expected_score
+from ludi_arena.stats.ratings import ELO
+from ludi_arena.stats.scoreboard import Scoreboard
+from ludi_arena.stats.sprt import Sprt, expected_score
 
 
 def empty_board(entrants, seats, deals, mode="round_robin"):

@@ -13,9 +13,10 @@ import numpy as np
 from markdown_table import row, table
 
 from ludi_agents import make_agent
-from ludi_agents.bistrio.solution import Solution, solve_game
-from ludi_agents.race.solver import solve
-from ludi_arena import evaluate, intervals
+from ludi_agents.bistrio.exact.solution import Solution, solve_game
+from ludi_agents.race.ida_star import solve
+from ludi_arena import evaluate
+from ludi_arena.stats import intervals
 from ludi_envs import LudiError, make_game
 from ludi_envs.bistrio.constants import BANK, SCORE
 from ludi_envs.race.constants import VARIANTS

@@ -11,7 +11,7 @@ from ludi_envs.game import Game
 from ludi_envs.registry import make_game, register_with_gymnasium
 
 if TYPE_CHECKING:
-    from ludi_envs.aec_env import TurnByTurnEnv
+    from ludi_envs.envs.aec import TurnByTurnEnv
 
 __all__ = ["Game", "LudiError", "bistrio", "make_aec", "make_game"]
 
@@ -20,6 +20,6 @@ register_with_gymnasium()
 
 def make_aec(env_id: str, **options: Any) -> "TurnByTurnEnv":
     """The PettingZoo turn-by-turn form of a game, with agents `player_0`, `player_1`…"""
-    from ludi_envs.aec_env import TurnByTurnEnv
+    from ludi_envs.envs.aec import TurnByTurnEnv
 
     return TurnByTurnEnv(env_id, **options)

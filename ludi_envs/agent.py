@@ -5,10 +5,10 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from ludi_envs import kernels
 from ludi_envs.constants import OVER, State
 from ludi_envs.errors import LudiError
 from ludi_envs.game import Game
+from ludi_envs.jit import kernels
 from ludi_envs.randomness import derive_each, seed_key
 
 

@@ -9,7 +9,7 @@ from typing import Annotated, Any, TypeVar, get_args
 from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError
 
 from ludi_envs.errors import LudiError, shown, unknown_name
-from ludi_envs.files import Document, plain_value, read_file, read_value, user_path
+from ludi_envs.io.documents import Document, plain_value, read_file, read_value, user_path
 from ludi_envs.race.tiles import names_a_file, read_tile_set
 
 CONFIG_FORMAT = 1

@@ -7,10 +7,10 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from ludi_envs import kernels
 from ludi_envs.constants import OVER, TO_MOVE, Position, State
 from ludi_envs.errors import LudiError, shown
-from ludi_envs.fields import Layout
+from ludi_envs.jit import kernels
+from ludi_envs.observation import Layout
 from ludi_envs.options import Option, read_options, whole_number
 from ludi_envs.randomness import draw_key
 

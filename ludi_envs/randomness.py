@@ -8,8 +8,8 @@ import numpy as np
 from numba import types
 from numba.extending import intrinsic
 
-from ludi_envs.bits import shift_down
-from ludi_envs.compilation import compiled, inlined
+from ludi_envs.jit.bits import shift_down
+from ludi_envs.jit.compilation import compiled, inlined
 from ludi_envs.options import whole_number
 
 # The constants of SplitMix64 (Steele, Lea and Flood), as signed integers.

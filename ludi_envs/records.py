@@ -5,11 +5,11 @@ import os
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from ludi_envs import kernels
 from ludi_envs.constants import Position, State
 from ludi_envs.errors import LudiError, shown
-from ludi_envs.files import user_path
 from ludi_envs.game import Game
+from ludi_envs.io.documents import user_path
+from ludi_envs.jit import kernels
 from ludi_envs.options import list_of, whole_number
 from ludi_envs.race.tiles import names_a_file
 from ludi_envs.registry import make_game

@@ -37,7 +37,7 @@ def register_with_gymnasium() -> None:
     for env_id in GAMES:
         gymnasium.register(
             env_id,
-            entry_point="ludi_envs.single_env:LudiEnv",
-            vector_entry_point="ludi_envs.vector_env:LudiVectorEnv",
+            entry_point="ludi_envs.envs.single:LudiEnv",
+            vector_entry_point="ludi_envs.envs.vector:LudiVectorEnv",
             kwargs={"env_id": env_id},
         )

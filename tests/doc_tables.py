@@ -9,7 +9,7 @@ from ludi_agents.networks.architectures import POLICIES
 from ludi_agents.specs import BUILT_IN
 from ludi_envs import make_game
 from ludi_train.config import TrainConfig
-from ludi_train.sweep_config import Space, SweepSection
+from ludi_train.sweeps.config import Space, SweepSection
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

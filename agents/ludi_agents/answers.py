@@ -2,10 +2,10 @@
 
 from typing import Any
 
-from ludi_agents.bistrio.moves import ranked_moves
-from ludi_agents.bistrio.solution import solve_game
+from ludi_agents.bistrio.exact.moves import ranked_moves
+from ludi_agents.bistrio.exact.solution import solve_game
 from ludi_agents.optimal import bistrio_solution
-from ludi_agents.race import solver
+from ludi_agents.race import ida_star
 from ludi_agents.race.optimal import check_alone, played
 from ludi_envs.bistrio.game import Bistrio
 from ludi_envs.constants import State
@@ -50,7 +50,7 @@ def _rank_moves(game: Game, state: State) -> dict[str, Any]:
 
 def _find_route(game: Game, state: State) -> dict[str, Any]:
     check_alone(game)
-    found, route = solver.solve(game.rules, state, solver.BUDGET), []
+    found, route = ida_star.solve(game.rules, state, ida_star.BUDGET), []
     for action in found.route:
         route.append({"action": action, "move": game.describe(state, action)})
         state = played(game.rules, state, action)
@@ -58,7 +58,7 @@ def _find_route(game: Game, state: State) -> dict[str, Any]:
         game,
         turns=found.turns,
         at_least=found.at_least,
-        budget=solver.BUDGET,
+        budget=ida_star.BUDGET,
         route=route,
     ) | {"exact": found.exact}
 

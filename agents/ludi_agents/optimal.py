@@ -1,10 +1,10 @@
 """The `optimal` and `expected_points` agents, and the exact value of each move."""
 
-from ludi_agents.bistrio import moves as bistrio_moves
-from ludi_agents.bistrio.optimal import BestMoves
-from ludi_agents.bistrio.solution import Solution, solve_game
+from ludi_agents.bistrio.exact import moves as bistrio_moves
+from ludi_agents.bistrio.exact.agent import BestMoves
+from ludi_agents.bistrio.exact.solution import Solution, solve_game
 from ludi_agents.race import optimal as race_optimal
-from ludi_agents.solving import Move, OutOfReachError
+from ludi_agents.solver import Move, OutOfReachError
 from ludi_envs import make_game
 from ludi_envs.agent import KeyedAgent
 from ludi_envs.bistrio.game import Bistrio

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from ludi_envs.errors import LudiError, shown, unknown_name
-from ludi_envs.files import plain_value, user_path
+from ludi_envs.io.documents import plain_value, user_path
 
 MAX_SPEC_LENGTH = 10_000
 

@@ -16,8 +16,8 @@ from ludi_arena.schedule import Schedule
 from ludi_envs import configs
 from ludi_envs.configs import AnyCase, Real, Section, Whole
 from ludi_envs.errors import LudiError, shown
-from ludi_envs.files import Document, user_path
 from ludi_envs.game import Game
+from ludi_envs.io.documents import Document, user_path
 from ludi_envs.options import is_whole
 from ludi_envs.registry import game_id, make_game
 

@@ -11,17 +11,17 @@ from typing import Any
 import numpy as np
 
 from ludi_agents.factory import game_of
-from ludi_arena import intervals
+from ludi_arena.match import Games, play_out
 from ludi_arena.players import Clock, Player, global_generators_kept
-from ludi_arena.referee import Games, play_out
+from ludi_arena.stats import intervals
 from ludi_envs.constants import State
 from ludi_envs.errors import LudiError
-from ludi_envs.files import user_path
 from ludi_envs.game import Game
+from ludi_envs.io.documents import user_path
+from ludi_envs.io.storage import atomic_write
 from ludi_envs.options import list_of, true_or_false, whole_number
 from ludi_envs.randomness import check_seed, evaluation_deals
 from ludi_envs.registry import game_class
-from ludi_envs.storage import atomic_write
 
 EVALUATION_FORMAT = 1
 MAX_GAMES = 10_000_000

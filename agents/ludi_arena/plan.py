@@ -7,9 +7,9 @@ from typing import Any
 
 from ludi_envs.errors import LudiError, shown
 from ludi_envs.game import Game
+from ludi_envs.io.storage import write_text
 from ludi_envs.race.tiles import names_a_file
 from ludi_envs.registry import make_game
-from ludi_envs.storage import write_text
 
 PLAN_FORMAT = 1
 PLAN_FILE = "tournament.json"

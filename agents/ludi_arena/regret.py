@@ -11,10 +11,10 @@ from typing import Any
 
 import numpy as np
 
-from ludi_agents.bistrio.judge import BistrioJudge
-from ludi_agents.race.judge import RaceJudge
-from ludi_agents.solving import Judge, OutOfReachError, Verdicts
-from ludi_arena import intervals
+from ludi_agents.bistrio.solver import BistrioJudge
+from ludi_agents.race.solver import RaceJudge
+from ludi_agents.solver import Judge, OutOfReachError, Verdicts
+from ludi_arena.stats import intervals
 from ludi_envs.constants import State
 from ludi_envs.game import Game
 

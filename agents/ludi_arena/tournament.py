@@ -10,17 +10,17 @@ from typing import Any
 import numpy as np
 
 from ludi_arena.config import read_plan
+from ludi_arena.output.reports import write_reports
+from ludi_arena.output.text import printable
 from ludi_arena.plan import PLAN_FILE, Plan, differences, load_plan
-from ludi_arena.pool import MAX_WORKERS, Pool, open_pool
 from ludi_arena.progress import progress_bar
-from ludi_arena.reports import write_reports
-from ludi_arena.scoreboard import GAMES_FILE, Scoreboard
-from ludi_arena.sprt import Sprt
-from ludi_arena.wording import printable
+from ludi_arena.stats.scoreboard import GAMES_FILE, Scoreboard
+from ludi_arena.stats.sprt import Sprt
+from ludi_arena.workers.pool import MAX_WORKERS, Pool, open_pool
 from ludi_envs.errors import LudiError
-from ludi_envs.files import user_path
+from ludi_envs.io.documents import user_path
+from ludi_envs.io.storage import claim_folder, is_unused
 from ludi_envs.options import whole_number
-from ludi_envs.storage import claim_folder, is_unused
 
 _BATCH_WEIGHT = 16  # a batch's records wait in memory, so fewer batches than games may be pending
 

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ludi_envs import interface
 from ludi_envs.bistrio import observation, position, rules, text
 from ludi_envs.bistrio.constants import (
     BANK,
@@ -24,6 +23,7 @@ from ludi_envs.bistrio.scoring import score_table
 from ludi_envs.constants import Position, State
 from ludi_envs.errors import LudiError, shown
 from ludi_envs.game import Game
+from ludi_envs.jit import interface
 from ludi_envs.options import Option
 
 interface.provide(BistrioRules, rules, observation)

@@ -18,10 +18,10 @@ from ludi_envs.bistrio.constants import (
     TOTALS,
 )
 from ludi_envs.bistrio.rules import BistrioRules, is_finished, sort_and_score
-from ludi_envs.bits import has_bit
-from ludi_envs.compilation import inlined
 from ludi_envs.constants import OVER, TO_MOVE, State
-from ludi_envs.fields import Field, Layout
+from ludi_envs.jit.bits import has_bit
+from ludi_envs.jit.compilation import inlined
+from ludi_envs.observation import Field, Layout
 
 POINTS_UNIT = 64
 ROUNDS_UNIT = 8

@@ -27,9 +27,9 @@ from ludi_envs.bistrio.constants import (
     TOP_SCORE,
     TOTALS,
 )
-from ludi_envs.compilation import inlined
 from ludi_envs.constants import OVER, TO_MOVE, State
-from ludi_envs.memory import CACHE_LINE, prefetch
+from ludi_envs.jit.compilation import inlined
+from ludi_envs.jit.prefetch import CACHE_LINE, prefetch
 from ludi_envs.randomness import derive
 
 

@@ -7,10 +7,10 @@ import numpy as np
 
 from ludi_envs.bistrio.constants import ALL_DICE, HAND_INDEX, HANDS, N_DICE, N_HANDS, RUNS
 from ludi_envs.bistrio.shapes import Cell, patterns
-from ludi_envs.bits import lowest_bit
-from ludi_envs.compilation import compiled, inlined
+from ludi_envs.io.storage import cached_tables
+from ludi_envs.jit.bits import lowest_bit
+from ludi_envs.jit.compilation import compiled, inlined
 from ludi_envs.options import list_of, one_of, whole_number
-from ludi_envs.storage import cached_tables
 
 _TABLE_FORMAT = 1
 _EMPTY = -1

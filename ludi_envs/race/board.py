@@ -1,8 +1,8 @@
 """The grid and its tiles, as sets of cells."""
 
-from ludi_envs.bits import has_bit, leading_zeros, shift_down
-from ludi_envs.compilation import inlined
 from ludi_envs.constants import State
+from ludi_envs.jit.bits import has_bit, leading_zeros, shift_down
+from ludi_envs.jit.compilation import inlined
 from ludi_envs.race.constants import (
     CODE_BITS,
     DOWN,

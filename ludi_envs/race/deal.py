@@ -1,8 +1,8 @@
 """Dealing a Picto Race board: uniform among all allowed deals, by rejection."""
 
-from ludi_envs.bits import count_bits, has_bit, lowest_bit, nth_bit
-from ludi_envs.compilation import compiled, inlined
 from ludi_envs.constants import TO_MOVE, State
+from ludi_envs.jit.bits import count_bits, has_bit, lowest_bit, nth_bit
+from ludi_envs.jit.compilation import compiled, inlined
 from ludi_envs.race.board import neighbours, put_tile
 from ludi_envs.race.constants import (
     GRIDS,

@@ -4,10 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from ludi_envs import interface
 from ludi_envs.constants import Position, State
 from ludi_envs.errors import LudiError, shown
 from ludi_envs.game import Game
+from ludi_envs.jit import interface
 from ludi_envs.options import Option, is_whole
 from ludi_envs.race import deal, observation, position, rules, text, tiles
 from ludi_envs.race.constants import (

@@ -4,10 +4,10 @@ import functools
 
 import numpy as np
 
-from ludi_envs.bits import has_bit
-from ludi_envs.compilation import inlined
 from ludi_envs.constants import OVER, TO_MOVE, State
-from ludi_envs.fields import Field, Layout
+from ludi_envs.jit.bits import has_bit
+from ludi_envs.jit.compilation import inlined
+from ludi_envs.observation import Field, Layout
 from ludi_envs.race.board import put_tile
 from ludi_envs.race.constants import (
     CODE_BITS,

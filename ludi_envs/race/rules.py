@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ludi_envs.bits import count_bits, has_bit, lowest_bit, nth_bit
-from ludi_envs.compilation import compiled, inlined
 from ludi_envs.constants import OVER, TO_MOVE, State
+from ludi_envs.jit.bits import count_bits, has_bit, lowest_bit, nth_bit
+from ludi_envs.jit.compilation import compiled, inlined
 from ludi_envs.race.board import alike, holes, in_sight, neighbours, ring, shifted, step
 from ludi_envs.race.constants import (
     NEUTRAL,

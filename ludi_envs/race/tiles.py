@@ -34,7 +34,7 @@ def names_a_file(tiles: object) -> bool:
 def read_tile_set(tiles: object) -> list[str]:
     """The tiles of a list, a string, or a file that holds either, alone or under `tiles`."""
     if names_a_file(tiles):
-        from ludi_envs.files import read_file, read_text, user_path
+        from ludi_envs.io.documents import read_file, read_text, user_path
 
         path = user_path(str(tiles))
         tiles = re.sub("#.*", "", read_text(path))

@@ -8,7 +8,8 @@ import sys
 import pytest
 
 from arena.support import ENTRANTS, logged, records, stored, untimed, wait_for
-from ludi_arena import cluster, run_tournament
+from ludi_arena import run_tournament
+from ludi_arena.workers import cluster
 from ludi_envs import LudiError
 from ray_cluster import ray_cluster  # noqa: F401
 

@@ -9,8 +9,8 @@ from typer.testing import CliRunner
 
 from ludi_arena import tournament
 from ludi_arena.config import read_plan, split_name
+from ludi_arena.output.results import command
 from ludi_arena.plan import differences
-from ludi_arena.results import command
 from ludi_arena.schedule import Schedule, seating
 from ludi_cli.main import app
 from ludi_envs import LudiError

@@ -1,7 +1,8 @@
 import pytest
 
 from arena.support import records, spec
-from ludi_arena import journal, run_tournament
+from ludi_arena import run_tournament
+from ludi_arena.workers import clock
 from ludi_envs import LudiError
 from ludi_envs.records import replay
 
@@ -47,12 +48,12 @@ def test_each_misdeed_forfeits_its_game_and_the_tournament_goes_on(tmp_path):
 
 
 def test_a_crash_late_in_a_long_game_keeps_every_move(tmp_path):
-    agents = [spec(f"Faulty(how=dies, at={journal.SIZE})"), spec("First"), spec("First")]
+    agents = [spec(f"Faulty(how=dies, at={clock.SIZE})"), spec("First"), spec("First")]
     settings = {"players": 3, "rounds": 600, "games": 1, "workers": 1, "out": tmp_path}
     assert run_tournament("bistrio", agents, **settings)["draw_rate"] is None
     for record in records(tmp_path):
         seat = record["result"]["forfeit"]["seat"]
-        assert len(replay(record)[1]) - 1 == 3 * (journal.SIZE - 1) + seat
+        assert len(replay(record)[1]) - 1 == 3 * (clock.SIZE - 1) + seat
         assert sorted(record["result"]["shares"]) == [0, 0.5, 0.5]
 
 

@@ -7,7 +7,7 @@ import pytest
 
 from arena.support import spec
 from ludi_arena import run_tournament
-from ludi_arena.reports import write_reports
+from ludi_arena.output.reports import write_reports
 from ludi_cli.arena_printing import print_tournament
 from ludi_envs import LudiError
 from ludi_envs.records import read_record, replay

@@ -5,9 +5,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from ludi_arena import scoreboard
-from ludi_arena.results import summarise
-from ludi_arena.sprt import Sprt
+from ludi_arena.output.results import summarise
+from ludi_arena.stats import scoreboard
+from ludi_arena.stats.sprt import Sprt
 
 SIMULATION = runpy.run_path(str(Path(__file__).parents[2] / "benchmarks" / "simulated_games.py"))
 empty_board, play = SIMULATION["empty_board"], SIMULATION["play"]

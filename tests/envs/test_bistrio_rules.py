@@ -8,11 +8,12 @@ from scipy.stats import chi2_contingency, chisquare
 
 import plain_rules
 from cases import BISTRIO_VARIANTS, any_legal, reference
-from ludi_envs import kernels, make_game
+from ludi_envs import make_game
 from ludi_envs.bistrio import best_layout, score
 from ludi_envs.bistrio.constants import HAND_INDEX
 from ludi_envs.bistrio.scoring import score_table
 from ludi_envs.bistrio.shapes import connected_shapes
+from ludi_envs.jit import kernels
 
 THROWS = st.lists(st.integers(1, 6), min_size=9, max_size=9)
 RUNS = st.sampled_from(["permissive", "purist"])

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from ludi_envs import LudiError, make_game
 from ludi_envs.configs import read_assignments
-from ludi_envs.files import MAX_BYTES, read_file
+from ludi_envs.io.documents import MAX_BYTES, read_file
 
 TEXT = "name: café\nsteps: 1e6\nnested:\n  rate: 3e-4\n  tiles: [04, 10]\n"
 DATA = {"name": "café", "steps": 1_000_000, "nested": {"rate": 0.0003, "tiles": ["04", 10]}}

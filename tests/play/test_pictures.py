@@ -9,10 +9,10 @@ import numpy as np
 import pytest
 
 import ludi_envs
-from ludi_envs import window
 from ludi_envs.bistrio import viewer as dice_viewer
 from ludi_envs.bistrio.constants import COLOURS
 from ludi_envs.bistrio.shapes import patterns
+from ludi_envs.drawing import window
 from ludi_envs.drawing.picture import PAPER, TABLE_SIDE
 from ludi_envs.drawing.raster import paint
 from ludi_envs.drawing.scene import Group, Scene, disc

@@ -10,15 +10,16 @@ import numpy as np
 import pytest
 
 from ludi_agents import make_agent
-from ludi_agents.bistrio import solution as solutions
-from ludi_agents.bistrio.moves import value_moves
+from ludi_agents.bistrio.exact import solution as solutions
+from ludi_agents.bistrio.exact.moves import value_moves
+from ludi_agents.bistrio.exact.solution import Solution, solve_game
 from ludi_agents.bistrio.odds import TRANSITIONS
-from ludi_agents.bistrio.solution import Solution, solve_game
 from ludi_agents.optimal import exact_moves
 from ludi_arena import evaluate
-from ludi_envs import LudiError, kernels, make_game
+from ludi_envs import LudiError, make_game
 from ludi_envs.bistrio.constants import DICE, HANDS, ROLLS, ROUND, SCORE, THROW_BITS, TOTALS
 from ludi_envs.constants import OVER, TO_MOVE
+from ludi_envs.jit import kernels
 
 THROWS = Path(__file__).with_name("throw_values.jsonl").read_text().splitlines()
 

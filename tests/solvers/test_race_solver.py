@@ -9,7 +9,7 @@ import pytest
 from ludi_agents import make_agent
 from ludi_agents.optimal import exact_moves
 from ludi_agents.race import optimal
-from ludi_agents.race.solver import solve
+from ludi_agents.race.ida_star import solve
 from ludi_arena import evaluate
 from ludi_envs import LudiError, make_game
 from ludi_envs.race.constants import TURN

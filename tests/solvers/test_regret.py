@@ -5,8 +5,8 @@ import pytest
 
 from ludi_agents import make_agent
 from ludi_agents.optimal import exact_moves
-from ludi_agents.race import judge
-from ludi_agents.race.solver import solve
+from ludi_agents.race import solver
+from ludi_agents.race.ida_star import solve
 from ludi_arena import evaluate
 from ludi_arena.regret import regret_lines, regret_meter
 from ludi_envs import make_game
@@ -73,8 +73,8 @@ def test_a_racers_losses_add_up_to_its_distance_from_the_optimum(agent):
 
 
 def test_a_bounded_sample_says_so(monkeypatch):
-    monkeypatch.setattr(judge, "_MAX_NODES", 150_000)
-    monkeypatch.setattr(judge, "_NODES_A_POSITION", 2000)
+    monkeypatch.setattr(solver, "_MAX_NODES", 150_000)
+    monkeypatch.setattr(solver, "_NODES_A_POSITION", 2000)
     report = evaluate("PictoRace", "heuristic", 200, players=1)["regret"]
     assert 0 < report["games_judged"] < 100
     assert report["games_past_budget"] > 0

@@ -5,8 +5,8 @@ import pytest
 import yaml
 from typer.testing import CliRunner
 
-from ludi_agents.puzzles import read_puzzle
-from ludi_agents.race import solver
+from ludi_agents.positions import read_puzzle
+from ludi_agents.race import ida_star
 from ludi_cli.main import app
 from ludi_envs import LudiError, make_game
 
@@ -60,7 +60,7 @@ def test_a_race_gets_a_route_that_wins(saved):
 
 
 def test_an_answer_past_the_budget_is_called_a_bound(saved, monkeypatch):
-    monkeypatch.setattr(solver, "BUDGET", 100)
+    monkeypatch.setattr(ida_star, "BUDGET", 100)
     path = saved(RACE["position"])
     assert "only a bound" in solve("PictoRace", "--position", path)
     assert json.loads(solve("PictoRace", "--position", path, "--json"))["exact"] is False

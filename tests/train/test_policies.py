@@ -7,8 +7,8 @@ from sb3_contrib import MaskablePPO
 from cases import playout
 from ludi_agents import make_agent, networks
 from ludi_agents.bistrio.odds import LEVELS
+from ludi_agents.bistrio.triple_product import TripleProduct
 from ludi_agents.networks import FeatureObservation, VectorFeatureObservation
-from ludi_agents.networks.triple_product import TripleProduct
 from ludi_envs import LudiError, make_game
 
 POLICIES = [

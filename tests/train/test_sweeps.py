@@ -7,7 +7,7 @@ from scipy import stats
 from ludi_envs import LudiError
 from ludi_train import sweep, train
 from ludi_train.config import load_config
-from ludi_train.jobs import LocalJobs
+from ludi_train.sweeps.jobs import LocalJobs
 from ray_cluster import ray_cluster  # noqa: F401
 
 CONFIG = {"env": "Bistrio", "env_kwargs": {"players": 1}, "learning_rate": "lin_1e-3"}

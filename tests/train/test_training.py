@@ -15,8 +15,8 @@ from cases import EVERY_TABLE
 from ludi_agents import make_agent
 from ludi_arena import evaluate
 from ludi_envs import LudiError
+from ludi_envs.io.storage import claim_folder
 from ludi_envs.randomness import agent_key
-from ludi_envs.storage import claim_folder
 from ludi_train import load_ppo, train
 from ludi_train.config import load_config
 from ludi_train.league import League

@@ -55,7 +55,7 @@ def tournament(
     from ludi_arena.tournament import run_plan, stored_plan
     from ludi_cli.arena_printing import print_tournament
     from ludi_envs.errors import LudiError
-    from ludi_envs.files import user_path
+    from ludi_envs.io.documents import user_path
 
     flags = {
         "games": games,
@@ -114,9 +114,9 @@ def report(
     folder: Annotated[str, typer.Argument(metavar="DIR", help="A tournament's folder.")],
 ) -> None:
     """Rebuild a tournament's results, standings and page from its records."""
-    from ludi_arena.reports import write_reports
+    from ludi_arena.output.reports import write_reports
     from ludi_cli.arena_printing import print_tournament
-    from ludi_envs.files import user_path
+    from ludi_envs.io.documents import user_path
 
     print_tournament(write_reports(user_path(folder)), user_path(folder))
 

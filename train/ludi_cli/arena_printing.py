@@ -9,8 +9,8 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from ludi_arena import wording
-from ludi_arena.wording import count, elo, percent, printable
+from ludi_arena.output import text
+from ludi_arena.output.text import count, elo, percent, printable
 
 MAX_PAIRINGS = 28  # those of eight entrants; the page shows them all
 _UNLIMITED_WIDTH = 10_000
@@ -18,7 +18,7 @@ _UNLIMITED_WIDTH = 10_000
 
 def print_tournament(results: dict[str, Any], folder: Path) -> None:
     console = _console()
-    _say(console, wording.headline(results), "bold")
+    _say(console, text.headline(results), "bold")
     header = ["#", "entrant", "rating", "95% interval", "share", "won-drawn-lost", "forfeits"]
     rows = (
         [
@@ -40,14 +40,14 @@ def print_tournament(results: dict[str, Any], folder: Path) -> None:
         )
         _table(console, ["entrant", "against", "score", "games"], rows, names=[0, 1])
     seats = (f"seat {row['seat']} {percent(row, 'share')}" for row in results["seats"])
-    times = (f"{t['name']} {wording.duration(t['seconds_per_move'])}" for t in results["timings"])
+    times = (f"{t['name']} {text.duration(t['seconds_per_move'])}" for t in results["timings"])
     console.print()
     _say(console, f"Share of the win: {', '.join(seats)}.")
-    _say(console, wording.game_facts(results))
+    _say(console, text.game_facts(results))
     _say(console, f"Time per move: {', '.join(times)}.")
-    for line in wording.findings(results):
+    for line in text.findings(results):
         _say(console, line, "bold")
-    for line in wording.warnings(results):
+    for line in text.warnings(results):
         _say(console, line, "bold red")
     _say(console, f"Report: {folder / 'report.html'}")
 

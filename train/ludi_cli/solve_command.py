@@ -21,7 +21,7 @@ def solve(
 ) -> None:
     """Solve Bistrio, or a one-player Picto Race position, exactly."""
     from ludi_agents.answers import solve_position, solve_start
-    from ludi_agents.puzzles import read_puzzle
+    from ludi_agents.positions import read_puzzle
     from ludi_envs import make_game
 
     options = assigned(assignments)

@@ -56,7 +56,7 @@ def sweep(
 ) -> None:
     """Train a config on several seeds, and search its keys with Optuna."""
     import ludi_train
-    from ludi_envs.files import read_value
+    from ludi_envs.io.documents import read_value
 
     if seeds is not None and "," in seeds and not seeds.startswith("["):
         seeds = f"[{seeds}]"

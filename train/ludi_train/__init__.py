@@ -7,7 +7,7 @@ from ludi_envs.errors import require_extra
 
 if TYPE_CHECKING:
     from ludi_train.learner import load_ppo
-    from ludi_train.sweeping import sweep
+    from ludi_train.sweeps.sweep import sweep
     from ludi_train.training import train
     from ludi_train.vec_env import make_vec_env
 

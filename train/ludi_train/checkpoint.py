@@ -10,7 +10,7 @@ import torch
 
 from ludi_agents.networks.model import Weights, copy_weights, read_tensors
 from ludi_envs.errors import LudiError
-from ludi_envs.storage import atomic_write
+from ludi_envs.io.storage import atomic_write
 from ludi_train.learner import Learner
 
 CHECKPOINT_FORMAT = 1

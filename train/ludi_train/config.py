@@ -19,10 +19,10 @@ from ludi_envs.configs import (
     read_config,
     validate,
 )
+from ludi_envs.envs.opponents import Opponents
 from ludi_envs.errors import LudiError, shown
-from ludi_envs.files import Document, plain_value
 from ludi_envs.game import Game
-from ludi_envs.opponents import Opponents
+from ludi_envs.io.documents import Document, plain_value
 from ludi_envs.options import is_whole, list_of
 from ludi_envs.registry import game_class, game_id
 

@@ -18,8 +18,8 @@ from ludi_agents.networks.agent import torch_threads
 from ludi_agents.networks.architectures import policy_arguments
 from ludi_agents.networks.model import Model, copy_weights, read_model
 from ludi_arena.players import global_generators_kept, seed_global_generators
-from ludi_envs.files import user_path
 from ludi_envs.game import Game
+from ludi_envs.io.documents import user_path
 from ludi_train.config import DivergedError, TrainConfig, load_config, scheduled
 from ludi_train.league import League
 from ludi_train.run_folder import CONFIG_FILE

@@ -13,7 +13,7 @@ import yaml
 
 from ludi_envs.configs import CONFIG_FORMAT
 from ludi_envs.errors import LudiError, shown
-from ludi_envs.storage import is_unused, write_text
+from ludi_envs.io.storage import is_unused, write_text
 from ludi_train.config import TrainConfig, load_config
 
 CONFIG_FILE = "config.yaml"

@@ -15,13 +15,13 @@ from rich.progress import Progress, TextColumn, TimeElapsedColumn
 
 from ludi_envs.configs import ConfigSource
 from ludi_envs.errors import LudiError
-from ludi_envs.files import user_path
-from ludi_envs.storage import claim_folder
+from ludi_envs.io.documents import user_path
+from ludi_envs.io.storage import claim_folder
 from ludi_train.checkpoint import load_checkpoint, save_checkpoint
 from ludi_train.config import TrainConfig, load_config
-from ludi_train.examiner import Examiner
+from ludi_train.evaluation import Examiner
 from ludi_train.learner import Learner
-from ludi_train.progress import ProgressLog, plot_curve
+from ludi_train.logger import ProgressLog, plot_curve
 from ludi_train.run_folder import BEST_FOLDER, CHECKPOINT_FILE, SCORE, check_folder, write_settings
 
 

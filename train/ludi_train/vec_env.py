@@ -8,11 +8,11 @@ import numpy as np
 from stable_baselines3.common.vec_env import VecEnv
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices, VecEnvStepReturn
 
-from ludi_envs.episode import FORFEITED, TERMINATED
+from ludi_envs.envs.episode import FORFEITED, TERMINATED
+from ludi_envs.envs.vector import LudiVectorEnv
 from ludi_envs.errors import LudiError, unknown_name
 from ludi_envs.options import list_of
 from ludi_envs.randomness import check_seed
-from ludi_envs.vector_env import LudiVectorEnv
 
 _METHODS = ("action_masks", "position", "render", "set_opponent")
 

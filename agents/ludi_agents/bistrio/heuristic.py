@@ -19,9 +19,9 @@ from ludi_agents.bistrio.odds import (
 from ludi_envs.agent import KeyedAgent
 from ludi_envs.bistrio.constants import BANK, N_ACTIONS, ROUND, SCORE, TOTALS
 from ludi_envs.bistrio.rules import BistrioRules, hand, highest_total, is_legal
-from ludi_envs.compilation import compiled, inlined
 from ludi_envs.constants import TO_MOVE, State
 from ludi_envs.game import Game
+from ludi_envs.jit.compilation import compiled, inlined
 
 
 class OneThrowAhead(KeyedAgent):

@@ -11,7 +11,7 @@ import numpy as np
 
 from ludi_envs.bistrio.constants import HAND_INDEX, HANDS, N_HANDS
 from ludi_envs.bistrio.scoring import score_table
-from ludi_envs.compilation import inlined
+from ludi_envs.jit.compilation import inlined
 
 FACES = range(1, 7)
 KEEPS = [

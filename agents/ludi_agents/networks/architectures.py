@@ -69,16 +69,22 @@ _HERE = "ludi_agents.networks"
 POLICIES = {
     "MlpPolicy": Architecture("sb3_contrib.ppo_mask:MlpPolicy", MlpOptions),
     "DicePolicy": Architecture(
-        f"{_HERE}.policies:DicePolicy", DiceOptions, "Bistrio-v0", f"{_HERE}.dice_features:KeptDice"
+        f"{_HERE}.policies:DicePolicy",
+        DiceOptions,
+        "Bistrio-v0",
+        "ludi_agents.bistrio.features:KeptDice",
     ),
     "OddsPolicy": Architecture(
-        f"{_HERE}.policies:OddsPolicy", ScorerOptions, "Bistrio-v0", f"{_HERE}.dice_features:Odds"
+        f"{_HERE}.policies:OddsPolicy",
+        ScorerOptions,
+        "Bistrio-v0",
+        "ludi_agents.bistrio.features:Odds",
     ),
     "RoutePolicy": Architecture(
         f"{_HERE}.policies:RoutePolicy",
         ScorerOptions,
         "PictoRace-v0",
-        f"{_HERE}.route_features:Routes",
+        "ludi_agents.race.features:Routes",
     ),
 }
 

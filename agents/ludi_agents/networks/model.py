@@ -19,11 +19,11 @@ from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
 from ludi_agents.networks.architectures import POLICIES, policy_arguments, policy_name
 from ludi_envs.configs import validate
 from ludi_envs.errors import LudiError, shown
-from ludi_envs.files import Document, read_file
 from ludi_envs.game import Game
+from ludi_envs.io.documents import Document, read_file
+from ludi_envs.io.storage import atomic_write, write_text
 from ludi_envs.race.tiles import names_a_file
 from ludi_envs.registry import make_game
-from ludi_envs.storage import atomic_write, write_text
 
 MODEL_FORMAT = 1
 MAX_WEIGHT_BYTES = 2**31

@@ -5,13 +5,14 @@ from typing import Any
 import numpy as np
 import torch
 
+from ludi_agents.bistrio import features as dice_features
+from ludi_agents.bistrio.features import KEPT_FACES, LEAD, MIRRORED, POINTS, SCORE, TO_TARGET
 from ludi_agents.bistrio.odds import KEEP_INDEX, LEVELS, N_LEVELS
-from ludi_agents.networks import dice_features, route_features
+from ludi_agents.bistrio.triple_product import TripleProduct
 from ludi_agents.networks.architectures import DiceOptions
-from ludi_agents.networks.dice_features import KEPT_FACES, LEAD, MIRRORED, POINTS, SCORE, TO_TARGET
 from ludi_agents.networks.scoring_policy import ScoringPolicy
-from ludi_agents.networks.triple_product import TripleProduct
 from ludi_agents.networks.wrappers import FEATURE_LIMIT
+from ludi_agents.race import features as route_features
 
 # A lone player's returns are points, which are far larger than a fresh network's outputs.
 _SOLO_VALUE_SCALE = 16

@@ -18,8 +18,8 @@ import torch
 from ludi_agents.networks.architectures import policy_name
 from ludi_agents.networks.model import MAX_WEIGHT_BYTES, Model, Weights, checked_options
 from ludi_envs.errors import LudiError, shown
-from ludi_envs.files import Document
 from ludi_envs.game import Game
+from ludi_envs.io.documents import Document
 
 MAX_DATA_BYTES = 2**28
 

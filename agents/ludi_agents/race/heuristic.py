@@ -11,8 +11,8 @@ import numpy as np
 
 from ludi_agents.race.routes import MAX_LEGAL, MISSED, costs_after, list_actions, new_scratch
 from ludi_envs.agent import KeyedAgent
-from ludi_envs.compilation import compiled
 from ludi_envs.constants import TO_MOVE, State
+from ludi_envs.jit.compilation import compiled
 from ludi_envs.race.constants import STATE_SIZE, TOKENS, UNLIMITED
 from ludi_envs.race.rules import RaceRules, idle_action, play
 from ludi_envs.randomness import below, derive

@@ -5,12 +5,12 @@ import logging
 import numpy as np
 
 from ludi_agents.race.heuristic import ShortestRoute
-from ludi_agents.race.solver import BUDGET, Answer, solve
-from ludi_agents.solving import Move, OutOfReachError
-from ludi_envs import kernels
+from ludi_agents.race.ida_star import BUDGET, Answer, solve
+from ludi_agents.solver import Move, OutOfReachError
 from ludi_envs.agent import KeyedAgent
 from ludi_envs.constants import OVER, State
 from ludi_envs.game import Game
+from ludi_envs.jit import kernels
 from ludi_envs.race.constants import TURN
 from ludi_envs.race.rules import RaceRules, has_won
 

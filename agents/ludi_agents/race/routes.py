@@ -6,9 +6,9 @@ moves, plus `MISSED` for each stage that no route can take in.
 
 import numpy as np
 
-from ludi_envs.bits import count_bits, has_bit, lowest_bit
-from ludi_envs.compilation import compiled, inlined
 from ludi_envs.constants import TO_MOVE, State
+from ludi_envs.jit.bits import count_bits, has_bit, lowest_bit
+from ludi_envs.jit.compilation import compiled, inlined
 from ludi_envs.race.board import step
 from ludi_envs.race.constants import (
     MAX_SIZE,

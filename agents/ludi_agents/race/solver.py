@@ -1,278 +1,69 @@
-"""The fewest turns that finish a one-player race, slides included.
-
-Iterative-deepening A*: each round searches, breadth first, only the positions whose turns so far
-plus a lower bound on the rest stay within a limit. The bound is the fewest moves if any two
-matching tiles were in line, which no slide can improve on. Two things keep the search small. A
-node holds the set of all tiles that the pawn can be on, and tiles are named by the cell where
-they began, so that a slide changes neither that set nor the bound.
-"""
-
-from typing import NamedTuple
+"""Judging a lone racer's decisions against the shortest routes."""
 
 import numpy as np
 
-from ludi_envs.bits import has_bit, lowest_bit
-from ludi_envs.compilation import compiled, inlined
+from ludi_agents.race.ida_star import Answer
+from ludi_agents.race.optimal import check_alone, finish, played
+from ludi_agents.solver import Verdicts
 from ludi_envs.constants import State
-from ludi_envs.race.board import step
-from ludi_envs.race.constants import (
-    MAX_SIZE,
-    NEUTRAL,
-    PAWNS,
-    STAGES,
-    STATE_SIZE,
-    TILES,
-    TOKENS,
-    TURN,
-    UNLIMITED,
-    UNPLACED,
-    VISITED,
-)
-from ludi_envs.race.rules import (
-    RaceRules,
-    landings,
-    matching,
-    slidable,
-    slide,
-    slide_action,
-    starting_cells,
-)
-from ludi_envs.randomness import derive
+from ludi_envs.game import Game
+from ludi_envs.race.constants import PAWNS, TURN, UNPLACED
 
-BUDGET = 4_000_000  # nodes in one round of the search
-
-_FIRST_ROOM = 4096
-_MOST_CHILDREN = 128  # of one node: 112 slides and 7 sets of moves
-_CELLS = MAX_SIZE**2
-_MOVE = -1
-_NO_ROUTE, _BEYOND_LIMIT, _NO_ROOM = -1, -2, -3
-
-# The columns of a node. `_LAST_SLIDE` is the node whose slide made its board, or the root.
-_PAWN_TILES, _PARENT, _ACTION, _LAST_SLIDE, _STAGES_DONE, _NODE_SIZE = range(6)
+_MAX_TURNS = 100_000
+_MAX_NODES = 15_000_000  # in all: a few seconds
+_NODES_A_POSITION = 2_000_000
+_NODES_A_CALL = 1_000  # what the smallest search costs
 
 
-class Answer(NamedTuple):
-    """`turns` is the length of `route` without the placing, or `None` if no route is known."""
+class RaceJudge:
+    """A race that does not finish counts as one turn more than `max_turns`, as in its reward."""
 
-    route: list[int]
-    turns: int | None
-    at_least: int  # no route is shorter; one more than the turns left if there is none
-    exact: bool
-    nodes: int
+    unit = "turns"
 
+    def __init__(self, game: Game) -> None:
+        check_alone(game)
+        self._game, self._rules = game, game.rules
+        self.unit_worth = 1 / game.rules.max_turns
+        self.max_games = max(_MAX_TURNS // game.rules.max_turns, 1)
+        self._nodes = 0
 
-class _Board(NamedTuple):
-    state: State
-    tile_on: np.ndarray  # by cell
-    cell_of: np.ndarray  # by tile
-    slides: np.ndarray  # room for those that lead to it
+    def judge(self, games: np.ndarray, states: State, actions: np.ndarray) -> Verdicts:
+        verdicts = Verdicts(actions.copy(), np.full(len(states), np.nan))
+        self._nodes = 0
+        for rows in np.split(np.arange(len(games)), np.flatnonzero(np.diff(games)) + 1):
+            if self._nodes > _MAX_NODES:
+                break
+            if judged := self._judge_game(states[rows], actions[rows].tolist()):
+                verdicts.best_actions[rows], verdicts.losses[rows] = zip(*judged, strict=True)
+        return verdicts
 
+    def optimum(self, deal: int, seat: int) -> float:
+        return 1 - (self._solve(self._game.start_deal(deal)).at_least - 1) * self.unit_worth
 
-def solve(rules: RaceRules, state: State, budget: int = BUDGET) -> Answer:
-    """The shortest route. Past the budget, the shortest of those with few slides, as a bound."""
-    answer = _deepen(rules, state, budget)
-    nodes, found = answer.nodes, answer
-    tokens = rules.max_turns if state[TOKENS] == UNLIMITED else state[TOKENS]
-    for allowed in range(0 if answer.exact else tokens):
-        restricted = state.copy()
-        restricted[TOKENS] = allowed
-        attempt = _deepen(rules, restricted, budget // 4)
-        nodes += attempt.nodes
-        if not attempt.exact:
-            break
-        found = attempt
-        if attempt.turns == answer.at_least or allowed >= answer.at_least:
-            break
-    exact = answer.exact or found.turns == answer.at_least
-    return Answer(found.route, found.turns, answer.at_least, exact, nodes)
+    def kind(self, state: State, action: int, best_action: int) -> str:
+        if state[PAWNS] == UNPLACED:
+            return "starts on the wrong tile"
+        slides, should_slide = (choice >= self._rules.size**2 for choice in (action, best_action))
+        if slides:
+            return "makes the wrong slide" if should_slide else "slides where a move is better"
+        return "moves where a slide is better" if should_slide else "makes the wrong move"
 
+    def _judge_game(self, states: State, actions: list[int]) -> list[tuple[int, int]] | None:
+        judged, answer = [], self._solve(states[0])
+        for state, action in zip(states, actions, strict=True):
+            if not answer.exact or self._nodes > 2 * _MAX_NODES:
+                return None
+            after = played(self._rules, state, action)
+            best, spent = (answer.route or [action])[0], int(after[TURN] - state[TURN])
+            if action == best:
+                later = answer._replace(route=answer.route[1:], at_least=answer.at_least - spent)
+            else:
+                later = self._solve(after)
+            judged.append((best, later.at_least + spent - answer.at_least))
+            answer = later
+        return judged if answer.exact else None
 
-def _deepen(rules: RaceRules, state: State, budget: int) -> Answer:
-    turns_left = rules.max_turns - int(state[TURN])
-    within = np.zeros((_CELLS, 1 << rules.stages), np.int64)
-    _write_bounds(rules, state, within, np.empty(_CELLS, np.int64))
-    tile_on, cell_of = np.empty((2, _CELLS), np.int64)
-    ruled_out, stride, room, total, previous = 0, 1, min(_FIRST_ROOM, budget), 0, 0
-    while ruled_out < turns_left:
-        limit = min(ruled_out + stride, turns_left)
-        nodes = np.empty((room + _MOST_CHILDREN, _NODE_SIZE), np.int64)
-        seen = np.zeros((2 * len(nodes), 2), np.int64)
-        board = _Board(np.empty_like(state), tile_on, cell_of, np.empty(limit + 1, np.int64))
-        goal, count, depth = _search(rules, state, within, limit, board, nodes, seen)
-        total += count
-        if goal >= 0:
-            route = np.empty(depth + 1, np.int64)
-            _trace(rules, state, board, nodes, goal, route)
-            return Answer(
-                route[int(state[PAWNS] != UNPLACED) :].tolist(), depth, depth, True, total
-            )
-        if goal == _NO_ROUTE:
-            break
-        if goal == _BEYOND_LIMIT:
-            # Any limit finds the shortest route, so it can rise fast once the search stops growing.
-            stride = 2 * stride if 1000 < count < 1.5 * previous else 1
-            ruled_out, previous, room = limit, count, min(max(room, 6 * count), budget)
-        elif room < budget:
-            room = min(6 * room, budget)
-        elif stride > 1:
-            stride = 1
-        else:
-            return Answer([], None, ruled_out + 1, False, total)
-    return Answer([], None, turns_left + 1, True, total)
-
-
-@compiled
-def _write_bounds(rules: RaceRules, state: State, within: np.ndarray, links: np.ndarray) -> None:
-    """By moves and stages done: the tiles from which that many moves might finish."""
-    tiles, everything = state[TILES], within.shape[1] - 1
-    for tile in range(_CELLS):
-        reach = tiles if has_bit(state[NEUTRAL], tile) else matching(rules, state, tile)
-        links[tile] = (reach | state[NEUTRAL]) & tiles & ~(1 << tile) & -has_bit(tiles, tile)
-    for moves in range(len(within)):
-        within[moves, everything] = tiles
-        for done in range(everything if moves else 0):
-            goals = within[moves - 1, done]
-            for stage in range(rules.stages):
-                goals |= within[moves - 1, done | 1 << stage] & 1 << state[STAGES + stage]
-            while goals:  # matching goes both ways
-                within[moves, done] |= links[lowest_bit(goals)]
-                goals &= goals - 1
-    for done in range(everything):  # the last row stands for any number of moves
-        within[-1, done] = tiles
-
-
-@compiled
-def _search(
-    rules: RaceRules,
-    root: State,
-    within: np.ndarray,
-    limit: int,
-    board: _Board,
-    nodes: np.ndarray,
-    seen: np.ndarray,
-) -> tuple[int, int, int]:
-    """The node that finishes first, or why there is none; the nodes made; and the depth."""
-    starts = starting_cells(rules, root, 0) if root[PAWNS] == UNPLACED else 1 << root[PAWNS]
-    _write_node(nodes[0], starts, 0, _MOVE, 0, root[VISITED])
-    counts_tokens = root[TOKENS] != UNLIMITED
-    count, depth, layer_end, laid, slides, board_key, cut_short = 1, 1, 1, -1, 0, 0, False
-    for node in range(len(nodes)):
-        if node == count:
-            break
-        if node == layer_end:
-            depth, layer_end = depth + 1, count
-        if count > len(nodes) - _MOST_CHILDREN:
-            return _NO_ROOM, count, depth
-        if nodes[node, _LAST_SLIDE] != laid:
-            laid = nodes[node, _LAST_SLIDE]
-            slides, board_key = _lay_board(rules, root, nodes, laid, board)
-        done, bounds = nodes[node, _STAGES_DONE], within[min(limit - depth, len(within) - 1)]
-        reached = _moves_from(rules, board, nodes[node, _PAWN_TILES])
-        for stage in range(rules.stages + 1):  # each stage not yet done, then all other tiles
-            tiles, after = reached, done
-            if stage < rules.stages:
-                tiles = reached & (1 - has_bit(done, stage)) << root[STAGES + stage]
-                after = done | 1 << stage
-            reached ^= tiles
-            cut_short |= tiles & ~bounds[after] != 0
-            key = board_key ^ (slides * counts_tokens << 8 | after)
-            tiles = _unseen(seen, key, tiles & bounds[after])
-            if tiles:
-                _write_node(nodes[count], tiles, node, _MOVE, laid, after)
-                if after == len(bounds) - 1:
-                    return count, count, depth
-                count += 1
-        if slides == root[TOKENS]:
-            continue
-        staying = nodes[node, _PAWN_TILES] & bounds[done]
-        cut_short |= staying != nodes[node, _PAWN_TILES]
-        for direction in range(4 if staying else 0):
-            cells = slidable(rules, board.state, direction)
-            while cells:
-                cell = lowest_bit(cells)
-                cells &= cells - 1
-                key = board_key ^ _slide_key(rules, board, cell, direction)
-                tiles = _unseen(seen, key ^ ((slides + 1) * counts_tokens << 8 | done), staying)
-                if tiles:
-                    action = slide_action(rules, cell, direction)
-                    _write_node(nodes[count], tiles, node, action, count, done)
-                    count += 1
-    return _BEYOND_LIMIT if cut_short else _NO_ROUTE, count, depth
-
-
-@compiled
-def _trace(
-    rules: RaceRules, root: State, board: _Board, nodes: np.ndarray, node: int, route: np.ndarray
-) -> None:
-    """Write the starting cell, then the action of each turn."""
-    tile = lowest_bit(nodes[node, _PAWN_TILES])
-    for turn in range(len(route) - 1, 0, -1):
-        route[turn], node = nodes[node, _ACTION], nodes[node, _PARENT]
-        if route[turn] == _MOVE:
-            _lay_board(rules, root, nodes, nodes[node, _LAST_SLIDE], board)
-            route[turn], origins = board.cell_of[tile], nodes[node, _PAWN_TILES]
-            while not has_bit(_moves_from(rules, board, origins & -origins), tile):
-                origins &= origins - 1
-            tile = lowest_bit(origins)
-    route[0] = tile
-
-
-@compiled
-def _lay_board(
-    rules: RaceRules, root: State, nodes: np.ndarray, node: int, board: _Board
-) -> tuple[int, int]:
-    """Replay the slides up to `node`. Return their number and the board's key."""
-    count, key = 0, 0
-    while node:
-        board.slides[count] = nodes[node, _ACTION] - rules.size * rules.size
-        count, node = count + 1, nodes[nodes[node, _PARENT], _LAST_SLIDE]
-    for entry in range(STATE_SIZE):
-        board.state[entry] = root[entry]
-    for cell in range(_CELLS):
-        board.tile_on[cell] = board.cell_of[cell] = cell
-    for index in range(count - 1, -1, -1):
-        cell, direction = board.slides[index] >> 2, board.slides[index] & 3
-        key ^= _slide_key(rules, board, cell, direction)
-        hole = cell + step(rules.size, direction)
-        board.tile_on[hole], board.cell_of[board.tile_on[cell]] = board.tile_on[cell], hole
-        slide(rules, board.state, cell, direction)
-    return count, key
-
-
-@inlined
-def _slide_key(rules: RaceRules, board: _Board, cell: int, direction: int) -> int:
-    tile = board.tile_on[cell] << 8
-    return derive(0, tile | cell) ^ derive(0, tile | cell + step(rules.size, direction))
-
-
-@inlined
-def _moves_from(rules: RaceRules, board: _Board, tiles: int) -> int:
-    cells = reached = 0
-    while tiles:
-        cells |= landings(rules, board.state, board.cell_of[lowest_bit(tiles)], 0)
-        tiles &= tiles - 1
-    while cells:
-        reached |= 1 << board.tile_on[lowest_bit(cells)]
-        cells &= cells - 1
-    return reached
-
-
-@inlined
-def _unseen(seen: np.ndarray, key: int, tiles: int) -> int:
-    """Those of `tiles` that the pawn has not been on under this key. They now count as seen."""
-    if tiles == 0:
-        return 0
-    slot = (derive(key, 0) >> 32) * len(seen) >> 31
-    while seen[slot, 1] and seen[slot, 0] != key:
-        slot = slot + 1 if slot + 1 < len(seen) else 0
-    tiles &= ~seen[slot, 1]
-    seen[slot, 0], seen[slot, 1] = key, seen[slot, 1] | tiles
-    return tiles
-
-
-@inlined
-def _write_node(
-    node: np.ndarray, tiles: int, parent: int, action: int, last_slide: int, done: int
-) -> None:
-    node[_PAWN_TILES], node[_PARENT], node[_ACTION] = tiles, parent, action
-    node[_LAST_SLIDE], node[_STAGES_DONE] = last_slide, done
+    def _solve(self, state: State) -> Answer:
+        answer = finish(self._rules, state, _NODES_A_POSITION)
+        self._nodes += answer.nodes + _NODES_A_CALL
+        return answer

@@ -15,7 +15,10 @@ from ludi_envs.options import whole_number
 MAX_SIMULATIONS = 1_000_000
 
 # The modules that provide the functions of `guide.py`, `new_notes` and `default_simulations`.
-_GUIDES = {"Bistrio-v0": "ludi_agents.bistrio.guide", "PictoRace-v0": "ludi_agents.race.guide"}
+_GUIDES = {
+    "Bistrio-v0": "ludi_agents.bistrio.evaluator",
+    "PictoRace-v0": "ludi_agents.race.evaluator",
+}
 
 
 class TreeSearch(KeyedAgent):

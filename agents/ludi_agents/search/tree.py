@@ -10,11 +10,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ludi_agents.search.guide import appraise, begin_search, foresee, list_candidates
-from ludi_envs import interface
-from ludi_envs.compilation import compiled, inlined
+from ludi_agents.search.evaluator import appraise, begin_search, foresee, list_candidates
 from ludi_envs.constants import TO_MOVE, State
 from ludi_envs.game import Game
+from ludi_envs.jit import interface
+from ludi_envs.jit.compilation import compiled, inlined
 from ludi_envs.randomness import derive
 
 _PRIOR_SAMPLES = 30  # what the siblings' samples count for in a chance node

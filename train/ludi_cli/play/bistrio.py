@@ -8,7 +8,6 @@ import numpy as np
 
 from ludi_agents.bistrio.odds import KEEP_INDEX, TRANSITIONS
 from ludi_cli.play.presenter import Moment, Presenter, Spot
-from ludi_envs import kernels
 from ludi_envs.bistrio import text, viewer
 from ludi_envs.bistrio.constants import (
     BANK,
@@ -22,6 +21,7 @@ from ludi_envs.bistrio.game import Bistrio
 from ludi_envs.constants import OVER, TO_MOVE, State
 from ludi_envs.drawing.picture import Picture
 from ludi_envs.errors import LudiError, shown
+from ludi_envs.jit import kernels
 
 
 class BistrioPresenter(Presenter):

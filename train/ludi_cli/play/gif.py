@@ -11,8 +11,8 @@ from ludi_envs.drawing.picture import PAPER
 from ludi_envs.drawing.raster import paint
 from ludi_envs.drawing.scene import Scene
 from ludi_envs.errors import LudiError
-from ludi_envs.files import user_path
-from ludi_envs.storage import atomic_write
+from ludi_envs.io.documents import user_path
+from ludi_envs.io.storage import atomic_write
 
 MAX_MOMENTS = 2_000
 

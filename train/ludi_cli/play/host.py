@@ -15,8 +15,8 @@ from ludi_cli.play.history import HUMAN
 from ludi_cli.play.match import Match
 from ludi_envs.constants import State
 from ludi_envs.errors import LudiError, unknown_name
-from ludi_envs.files import read_file, user_path
 from ludi_envs.game import Game
+from ludi_envs.io.documents import read_file, user_path
 from ludi_envs.options import whole_number
 from ludi_envs.randomness import check_seed, evaluation_deals
 from ludi_envs.registry import make_game

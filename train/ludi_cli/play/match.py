@@ -12,11 +12,11 @@ import numpy as np
 from ludi_agents import make_agent
 from ludi_agents.optimal import exact_moves
 from ludi_cli.play.history import HUMAN, History, Turn, one_line, short_name
-from ludi_envs import kernels
 from ludi_envs.agent import Agent, ask
 from ludi_envs.constants import State
 from ludi_envs.errors import LudiError
 from ludi_envs.game import Game
+from ludi_envs.jit import kernels
 from ludi_envs.randomness import agent_key, derive
 
 _EXACT_MOVES_SHOWN = 5

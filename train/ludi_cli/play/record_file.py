@@ -5,11 +5,11 @@ import shlex
 from pathlib import Path
 
 from ludi_arena.plan import PLAN_FILE
-from ludi_arena.scoreboard import GAMES_FILE
+from ludi_arena.stats.scoreboard import GAMES_FILE
 from ludi_cli.play.history import History
 from ludi_envs import records
 from ludi_envs.errors import LudiError
-from ludi_envs.files import user_path
+from ludi_envs.io.documents import user_path
 
 
 def read_history(path: Path, number: int) -> History:

@@ -21,8 +21,8 @@ from starlette.routing import BaseRoute, Mount, Route
 from starlette.staticfiles import StaticFiles
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from ludi_envs.drawing.window import may_have_screen
 from ludi_envs.errors import LudiError
-from ludi_envs.window import may_have_screen
 
 ADDRESS = "127.0.0.1"
 MAX_REQUEST_BYTES = 128_000

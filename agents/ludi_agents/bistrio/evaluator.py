@@ -1,0 +1,186 @@
+"""Bistrio as the search sees it: one turn, whose ends are valued by the scoreboard.
+
+A glance at a throw is the value of banking it. Its appraisal looks one reroll further.
+"""
+
+import sys
+from typing import NamedTuple
+
+import numpy as np
+
+from ludi_agents.bistrio.exact.lattice import kept_sets
+from ludi_agents.bistrio.odds import LEVELS, N_LEVELS, level_odds
+from ludi_envs.bistrio.constants import (
+    ALL_DICE,
+    BANK,
+    DICE,
+    N_ACTIONS,
+    N_DICE,
+    ROUND,
+    SCORE,
+    STATE_SIZE,
+    TOP_SCORE,
+    TOTALS,
+)
+from ludi_envs.bistrio.rules import (
+    BistrioRules,
+    end_turn,
+    free_dice,
+    highest_total,
+    is_legal,
+    share,
+)
+from ludi_envs.constants import OVER, TO_MOVE, State
+from ludi_envs.game import Game
+from ludi_envs.jit import interface
+from ludi_envs.jit.bits import has_bit
+from ludi_envs.jit.compilation import compiled, inlined
+
+interface.provide(BistrioRules, sys.modules[__name__])
+
+_EXPLORATION = 0.05  # of all that is at stake in the turn
+# Roughly what a well-played turn brings, by `must_improve` and run rule, and how much it varies.
+_TURN_POINTS = {
+    (True, "permissive"): 19.0,
+    (True, "purist"): 12.0,
+    (False, "permissive"): 33.0,
+    (False, "purist"): 23.0,
+}
+_TURN_DEVIATION = 15.0
+_LOGISTIC_SLOPE = 1.7  # makes a logistic curve fit the normal distribution's
+
+
+class Notes(NamedTuple):
+    odds: np.ndarray
+    turn_points: float
+    root: State
+    board: State
+    stakes: np.ndarray  # by points and seat: the value of the mover's banking them
+    worth: np.ndarray  # by level: the mover's value of throwing it
+
+
+def default_simulations(game: Game) -> int:
+    return 3000
+
+
+def new_notes(game: Game) -> Notes:
+    runs = game.options["runs"]
+    return Notes(
+        level_odds(runs),
+        _TURN_POINTS[game.rules.must_improve, runs],
+        np.empty(STATE_SIZE, np.int64),
+        np.empty(STATE_SIZE, np.int64),
+        np.empty((TOP_SCORE + 1, game.players)),
+        np.empty(N_LEVELS, np.float32),
+    )
+
+
+@compiled
+def begin_search(rules: BistrioRules, notes: Notes, root: State) -> float:
+    mover = root[TO_MOVE]
+    for points in LEVELS:
+        for entry in range(STATE_SIZE):
+            notes.root[entry] = notes.board[entry] = root[entry]
+        end_turn(rules, notes.board, points)
+        if rules.players > 1:
+            _write_chances(rules, notes.turn_points, notes.board, notes.stakes[points])
+            notes.stakes[points, mover] += 1e-5 * points  # a decided game is played for points
+        else:
+            notes.stakes[points, 0] = points
+    return _EXPLORATION * (notes.stakes[TOP_SCORE, mover] - notes.stakes[0, mover])
+
+
+@compiled
+def list_candidates(
+    rules: BistrioRules, notes: Notes, state: State, key: int, actions: np.ndarray
+) -> int:
+    """Banking, then the rerolls shuffled. Of alike dice, only the last ones are rerolled."""
+    if _turn_is_over(notes, state):
+        return 0
+    free, twins = free_dice(rules, state), 0
+    for die in range(N_DICE - 1):
+        alike = die % 3 < 2 and state[DICE + die] == state[DICE + die + 1]
+        twins |= (alike & has_bit(free, die)) << die
+    count = 0
+    for index in range(N_ACTIONS):
+        actions[count] = action = index * (key & ALL_DICE | 1) & ALL_DICE
+        count += is_legal(rules, state, action) & (action & twins & ~(action >> 1) == 0)
+    return count
+
+
+@compiled
+def appraise(
+    rules: BistrioRules, notes: Notes, state: State, value: np.ndarray, glance: np.ndarray
+) -> None:
+    mover = notes.root[TO_MOVE]
+    ended = _turn_is_over(notes, state)
+    points = state[TOTALS + mover] - notes.root[TOTALS + mover] if ended else state[SCORE]
+    for seat in range(rules.players):
+        value[seat] = glance[seat] = notes.stakes[points, seat]
+    free = 0 if ended else free_dice(rules, state)
+    for level in range(N_LEVELS):
+        notes.worth[level] = notes.stakes[_banked(rules, state, level), mover]
+    best, best_worth, action = BANK, np.float32(glance[mover]), free
+    while action:
+        if is_legal(rules, state, action):
+            chances, worth = notes.odds[kept_sets(state, action)], np.float32(0)
+            for level in range(N_LEVELS):
+                worth += chances[level] * notes.worth[level]
+            if worth > best_worth:
+                best, best_worth = action, worth
+        action = action - 1 & free
+    foresee(rules, notes, state, best, value)
+
+
+@compiled
+def foresee(
+    rules: BistrioRules, notes: Notes, state: State, action: int, glance: np.ndarray
+) -> bool:
+    if action == BANK:
+        return False
+    chances = notes.odds[kept_sets(state, action)]
+    for seat in range(rules.players):
+        glance[seat] = lost = notes.stakes[0, seat]
+        for level in range(N_LEVELS):
+            gain = notes.stakes[_banked(rules, state, level), seat] - lost
+            glance[seat] += chances[level] * gain * (1 - 1e-6)  # an equal bank must stay ahead
+    return True
+
+
+@inlined
+def _banked(rules: BistrioRules, state: State, level: int) -> int:
+    return 0 if rules.must_improve and LEVELS[level] <= state[SCORE] else LEVELS[level]
+
+
+@inlined
+def _turn_is_over(notes: Notes, state: State) -> bool:
+    return state[ROUND] != notes.root[ROUND] or state[TO_MOVE] != notes.root[TO_MOVE]
+
+
+@compiled
+def _write_chances(
+    rules: BistrioRules, turn_points: float, board: State, chances: np.ndarray
+) -> None:
+    """Each seat's chance to win, as if its final total were normally distributed."""
+    players, highest = rules.players, highest_total(rules, board)
+    if board[OVER]:
+        for seat in range(players):
+            chances[seat] = share(rules, board, seat)
+        return
+    rounds_to_target = max(rules.target - highest, 0) / turn_points if rules.target else np.inf
+    all_turns, lead = 0.0, -np.inf
+    for seat in range(players):
+        has_played = seat < board[TO_MOVE]
+        place = has_played if rules.finish_round else (seat - board[TO_MOVE]) % players / players
+        turns = min(rules.rounds - board[ROUND] - has_played, rounds_to_target + 1 - place)
+        total = board[TOTALS + seat]
+        beaten = total + TOP_SCORE * np.ceil(turns) < highest
+        chances[seat] = -np.inf if beaten else total + turn_points * turns
+        all_turns, lead = all_turns + turns, max(lead, chances[seat])
+    spread = _TURN_DEVIATION * np.sqrt(2 * all_turns / players) / _LOGISTIC_SLOPE
+    weight = 0.0
+    for seat in range(players):
+        chances[seat] = np.exp((chances[seat] - lead) / spread)
+        weight += chances[seat]
+    for seat in range(players):
+        chances[seat] /= weight

@@ -1,0 +1,163 @@
+"""The agent that plays a Bistrio solution."""
+
+from collections import OrderedDict
+
+import numpy as np
+
+from ludi_agents.bistrio.exact.lattice import Lattice, kept_class
+from ludi_agents.bistrio.exact.moves import distinct_stakes, pass_numbers
+from ludi_agents.bistrio.exact.simd import LANES, exceeds, filled, load, pick, store, times
+from ludi_agents.bistrio.exact.solution import Solution, side_by_side
+from ludi_agents.bistrio.exact.turn import aligned_rows
+from ludi_envs.agent import KeyedAgent
+from ludi_envs.bistrio.constants import BANK, N_ACTIONS, ROLLS, SCORE
+from ludi_envs.bistrio.rules import BistrioRules, is_legal
+from ludi_envs.constants import State
+from ludi_envs.game import Game
+from ludi_envs.jit.compilation import compiled
+
+_MAX_PLAN_BYTES = 200_000_000
+_MARGIN = 1 + 1e-14  # rounding must not make a reroll look better than an equal bank
+
+# By the rules of a turn and its stakes, for all the agents of a process: how to play that turn.
+_plans: OrderedDict[tuple[object, ...], np.ndarray] = OrderedDict()
+
+
+class BestMoves(KeyedAgent):
+    """Plays each turn for the stakes that `solution` gives it."""
+
+    def __init__(self, game: Game, seed: int | None, solution: Solution) -> None:
+        super().__init__(game, seed)
+        self._solution = solution
+        self._turn_rules = tuple(game.options[name] for name in ("variant", "runs", "must_improve"))
+
+    def choose(self, states: State, keys: np.ndarray) -> np.ndarray:
+        stakes, board_of = distinct_stakes(self._solution, states)
+        worths = self._solution.worth(stakes)[:, :, 0]
+        names = [(*self._turn_rules, worth.tobytes()) for worth in worths]
+        rows_of = np.split(np.argsort(board_of), np.bincount(board_of).cumsum()[:-1])
+        actions = np.empty(len(states), np.int64)
+        waiting: dict[tuple[object, ...], list[int]] = {}
+        for board, name in enumerate(names):
+            if (plan := _plans.pop(name, None)) is None:
+                waiting.setdefault(name, []).append(board)
+            else:
+                _plans[name] = plan
+                self._follow(plan, worths[board], states, rows_of[board], actions)
+        for start in range(0, len(waiting), LANES):
+            batch = list(waiting.values())[start : start + LANES]
+            plans = self._make_plans(worths[[boards[0] for boards in batch]])
+            for boards, plan in zip(batch, plans, strict=True):
+                _remember(names[boards[0]], plan)
+                for board in boards:
+                    self._follow(plan, worths[board], states, rows_of[board], actions)
+        return actions
+
+    def _make_plans(self, worths: np.ndarray) -> list[np.ndarray]:
+        """In `set_aside`, each pass's rerolls. Otherwise, what to keep of each throw, by rolls."""
+        turn, lanes = self._solution.turn, side_by_side(worths)
+        rules, n_classes = turn.rules, len(turn.lattice.examples)
+        if rules.set_aside:
+            plans = np.empty((LANES, len(turn.passes), n_classes))
+            turn.solve(lanes, visit=lambda number, rerolls: np.copyto(plans[:, number], rerolls.T))
+        else:
+            banking = np.arange(turn.lattice.n_throws, dtype=np.uint16)
+            plans = np.tile(banking, (LANES, max(rules.max_rolls, 1), 1))
+            best, choices = aligned_rows(n_classes), aligned_rows(n_classes)
+
+            def note(number: int, rerolls: np.ndarray) -> None:
+                rolls, _, throws, parts = turn.passes[number]
+                _choose_keeps(
+                    turn.lattice, turn.levels, lanes, parts, throws, rerolls, best, choices
+                )
+                plans[:, max(rolls - 1, 0), throws] = choices[throws].T
+
+            turn.solve(lanes, visit=note)
+        return [plan.copy() for plan in plans[: len(worths)]]
+
+    def _follow(
+        self,
+        plan: np.ndarray,
+        worth: np.ndarray,
+        states: State,
+        rows: np.ndarray,
+        actions: np.ndarray,
+    ) -> None:
+        turn = self._solution.turn
+        if turn.rules.set_aside:
+            banks = worth[np.searchsorted(turn.points, states[rows, SCORE])]
+            passes = pass_numbers(turn, states[rows])
+            _follow_values(
+                turn.rules, turn.lattice.classes, plan, passes, banks, states, rows, actions
+            )
+        else:
+            _follow_keeps(turn.lattice.classes, plan, states, rows, actions)
+
+
+def _remember(name: tuple[object, ...], plan: np.ndarray) -> None:
+    _plans[name] = plan
+    if len(_plans) % LANES == 0:
+        excess = sum(known.nbytes for known in list(_plans.values())) - _MAX_PLAN_BYTES
+        while excess > 0:
+            excess -= _plans.popitem(last=False)[1].nbytes
+
+
+@compiled
+def _choose_keeps(
+    lattice: Lattice,
+    levels: np.ndarray,
+    worth: np.ndarray,
+    parts: np.ndarray,
+    throws: np.ndarray,
+    rerolls: np.ndarray,
+    best: np.ndarray,
+    choices: np.ndarray,
+) -> None:
+    """Write the class that each throw does best to keep: its own, if it should be banked."""
+    for index in range(len(parts) + len(throws)):
+        if index < len(parts):
+            kept = parts[index]
+            value = load(rerolls, kept)
+        else:
+            kept = throws[index - len(parts)]
+            value = times(load(worth, levels[kept]), filled(_MARGIN))
+        choice = filled(kept)
+        for die in range(9 if index else 0):  # the first part is the empty one
+            fewer = lattice.smaller[kept, die]
+            gains = exceeds(load(best, fewer), value)
+            value = pick(gains, load(best, fewer), value)
+            choice = pick(gains, load(choices, fewer), choice)
+        store(best, kept, value)
+        store(choices, kept, choice)
+
+
+@compiled
+def _follow_keeps(
+    classes: np.ndarray, plan: np.ndarray, states: State, rows: np.ndarray, actions: np.ndarray
+) -> None:
+    for row in rows:
+        state, action = states[row], BANK
+        wanted = plan[min(state[ROLLS], len(plan)) - 1, kept_class(classes, state, BANK)]
+        while kept_class(classes, state, action) != wanted:
+            action += 1
+        actions[row] = action
+
+
+@compiled
+def _follow_values(
+    rules: BistrioRules,
+    classes: np.ndarray,
+    plan: np.ndarray,
+    passes: np.ndarray,
+    banks: np.ndarray,
+    states: State,
+    rows: np.ndarray,
+    actions: np.ndarray,
+) -> None:
+    for index, row in enumerate(rows):
+        actions[row], best = BANK, banks[index] * _MARGIN
+        for action in range(1, N_ACTIONS):
+            if is_legal(rules, states[row], action):
+                value = plan[passes[index], kept_class(classes, states[row], action)]
+                if value > best:
+                    actions[row], best = action, value

@@ -1,0 +1,112 @@
+"""Eight float64s handled as one value, so that eight turns are solved for the price of one.
+
+Numba does not vectorise a sum of rows picked by index, so these few operations are spelled out.
+LLVM lowers them to whatever vector registers the processor has.
+"""
+
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.extending import intrinsic, models, register_model
+
+from ludi_envs.jit.compilation import inlined
+
+LANES = 8
+
+_VECTOR = ir.VectorType(ir.DoubleType(), LANES)
+
+
+class _LanesType(types.Type):
+    def __init__(self) -> None:
+        super().__init__("lanes")
+
+
+@register_model(_LanesType)
+class _LanesModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, numba_type: Any) -> None:
+        super().__init__(manager, numba_type, _VECTOR)
+
+
+_lanes = _LanesType()
+
+
+def _row_pointer(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    table = context.make_array(signature.args[0])(context, builder, arguments[0])
+    return builder.gep(builder.bitcast(table.data, _VECTOR.as_pointer()), [arguments[1]])
+
+
+@intrinsic
+def load(context: Any, table: Any, row: Any) -> Any:
+    """One row of a contiguous table with `LANES` columns."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.load(_row_pointer(context, builder, signature, arguments), align=8)
+
+    return _lanes(table, types.int64), emit
+
+
+@intrinsic
+def store(context: Any, table: Any, row: Any, values: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        builder.store(arguments[2], _row_pointer(context, builder, signature, arguments), align=8)
+        return context.get_dummy_value()
+
+    return types.void(table, types.int64, _lanes), emit
+
+
+@intrinsic
+def filled(context: Any, number: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        vector = ir.Constant(_VECTOR, None)
+        for lane in range(LANES):
+            vector = builder.insert_element(vector, arguments[0], ir.IntType(32)(lane))
+        return vector
+
+    return _lanes(types.float64), emit
+
+
+@intrinsic
+def plus(context: Any, left: Any, right: Any) -> Any:
+    return _lanes(_lanes, _lanes), lambda _, builder, __, pair: builder.fadd(*pair)
+
+
+@intrinsic
+def times(context: Any, left: Any, right: Any) -> Any:
+    return _lanes(_lanes, _lanes), lambda _, builder, __, pair: builder.fmul(*pair)
+
+
+@intrinsic
+def exceeds(context: Any, left: Any, right: Any) -> Any:
+    """The set of lanes where `left` is greater."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        flags = builder.bitcast(builder.fcmp_ordered(">", *arguments), ir.IntType(LANES))
+        return builder.zext(flags, ir.IntType(64))
+
+    return types.int64(_lanes, _lanes), emit
+
+
+@intrinsic
+def pick(context: Any, chosen: Any, inside: Any, outside: Any) -> Any:
+    """`inside` in the set of lanes `chosen`, and `outside` in the others."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        flags = builder.trunc(arguments[0], ir.IntType(LANES))
+        mask = builder.bitcast(flags, ir.VectorType(ir.IntType(1), LANES))
+        return builder.select(mask, arguments[1], arguments[2])
+
+    return _lanes(types.int64, _lanes, _lanes), emit
+
+
+def grouping(width: int) -> tuple[int, int]:
+    """For groups of `width` lanes: the set of their first lanes, and that of the first group."""
+    return sum(1 << width * group for group in range(LANES // width)), 2**width - 1
+
+
+@inlined
+def better(held: Any, offered: Any, groups: tuple[int, int]) -> Any:
+    """For each group of lanes, those of the side whose first lane is greater."""
+    if groups[1] == 1:
+        return pick(exceeds(offered, held), offered, held)
+    return pick((exceeds(offered, held) & groups[0]) * groups[1], offered, held)

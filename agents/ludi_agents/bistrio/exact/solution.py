@@ -1,0 +1,214 @@
+"""The value of every scoreboard, by backward induction over turns.
+
+Alone, a value is the points still to come. With rivals it is each seat's share of the win, when
+every seat plays for its own. Among moves that are equally good, a seat takes the most points.
+"""
+
+import contextlib
+import functools
+import multiprocessing
+import sys
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from ludi_agents.bistrio.exact.scoreboards import Boards, boards_after, boards_of, distinct
+from ludi_agents.bistrio.exact.simd import LANES
+from ludi_agents.bistrio.exact.turn import TurnSolver
+from ludi_agents.solver import OutOfReachError
+from ludi_envs import make_game
+from ludi_envs.bistrio.constants import ROUND, STATE_SIZE, TOP_SCORE
+from ludi_envs.constants import OVER, TO_MOVE, State
+from ludi_envs.game import Game
+from ludi_envs.io.storage import cache_folder, cached_tables
+from ludi_envs.jit import kernels
+
+# Work is counted, never timed. A unit takes about a millisecond on the machine of the docs.
+MAX_WORK = 40_000
+MAX_BOARDS = 1_000_000
+_MAX_BOARDS_A_TURN = 100_000
+_WORK_WORTH_A_BAR = 200
+
+_FORMAT = 1
+_DECIMALS = 11
+_TIE_BREAK = 1e-12  # what 50 points add to a share, so as to choose among equals
+
+
+class _Layer(NamedTuple):
+    """The unsolved boards of one turn."""
+
+    keys: np.ndarray
+    mover: int
+    successors: np.ndarray  # by board and score banked: a row of `next_values`
+    next_values: np.ndarray  # NaN in the rows that the next layer will give
+
+
+class Solution:
+    """The values of the scoreboards solved so far. Others are solved when they are asked for."""
+
+    def __init__(self, game: Game) -> None:
+        self.alone = game.players == 1
+        self.each_turn_alike = self.alone and not game.rules.target
+        self.rules = game.rules._replace(rounds=1) if self.each_turn_alike else game.rules
+        self.turn = TurnSolver(game.rules)
+        self.width = max(game.players - 1, 1)  # the last seat has what the others leave
+        self.keys, self.values = np.empty(0, np.int64), np.empty((0, game.players))
+        self.turn_work = self.turn.work(self.width) / (LANES // self.width)
+
+    def start_values(self) -> np.ndarray:
+        return self.values_of(np.zeros((1, STATE_SIZE), np.int64))[0]
+
+    def values_of(self, states: State, max_work: float = MAX_WORK) -> np.ndarray:
+        """Each seat's value at the start of each state's turn."""
+        return self._values(boards_of(self.rules, states), max_work)
+
+    def stakes(self, states: State, max_work: float = MAX_WORK) -> np.ndarray:
+        """By state and score: the value of banking it, to the mover and then the next seats."""
+        values = self._values(boards_after(self.rules, states, self.turn.points), max_work)
+        return self._seen_by(states[:, TO_MOVE], values.reshape(len(states), -1, values.shape[1]))
+
+    def worth(self, stakes: np.ndarray) -> np.ndarray:
+        """Stakes as the turn's solver takes them: counted from a lost turn, with ties broken."""
+        worth = stakes - stakes[:, :1]
+        worth[:, :, 0] += self.turn.points * (0 if self.alone else _TIE_BREAK / TOP_SCORE)
+        return worth
+
+    def _seen_by(self, movers: np.ndarray, values: np.ndarray) -> np.ndarray:
+        if self.alone:
+            return values + self.turn.points[:, np.newaxis]
+        seats = (movers[:, np.newaxis] + np.arange(self.width)) % self.rules.players
+        return np.take_along_axis(values, seats[:, np.newaxis], axis=2)
+
+    def _values(self, boards: Boards, max_work: float) -> np.ndarray:
+        values = self._known(boards)
+        while len(missing := np.flatnonzero(np.isnan(values[:, 0]))):
+            turns = boards.states[missing, ROUND] * LANES + boards.states[missing, TO_MOVE]
+            earliest = missing[turns == turns.min()]
+            first, _ = distinct(Boards(boards.states[earliest], boards.keys[earliest]))
+            self._solve(*self._plan(first, max_work))
+            values = self._known(boards)
+        return values
+
+    def _known(self, boards: Boards) -> np.ndarray:
+        """The values of finished and solved boards, and NaN for the others."""
+        shares, returns = np.empty((2, len(boards.keys), self.rules.players))
+        kernels.write_results(self.rules, boards.states, shares, returns)
+        if self.alone:
+            shares *= 0
+        if len(self.keys):
+            rows = np.minimum(np.searchsorted(self.keys, boards.keys), len(self.keys) - 1)
+            found = self.keys[rows] == boards.keys
+            shares[found] = self.values[rows[found]]
+        return shares
+
+    def _plan(self, boards: Boards, max_work: float) -> tuple[list[_Layer], float]:
+        """Every unsolved board that can follow those of one turn, and the work to solve them."""
+        rules, layers, work, count = self.rules, [], 0.0, 0
+        # A race to a target is nearly always over long before its last round. Earlier rounds
+        # then repeat the stakes of later ones, and cost nothing more.
+        racing = rules.target > 0 and not self.alone
+        rounds_that_differ = 4 + rules.target // 10 if racing else rules.rounds
+        while size := len(boards.keys):
+            rounds_left, mover = rules.rounds - boards.states[0, ROUND], boards.states[0, TO_MOVE]
+            is_last = rounds_left == 1 and mover == rules.players - 1 and not self.alone
+            if rounds_left <= rounds_that_differ:
+                # In the last turn, little matters but the score to beat.
+                work += self.turn_work * max(min(size, 3 * LANES) if is_last else size, LANES)
+            count += size
+            # No round has fewer boards than the one before, until the end comes in sight.
+            still_to_come = size * rules.players * min(rounds_left // 2, rounds_that_differ)
+            too_long = max(work, self.turn_work * still_to_come) > max_work
+            if too_long or count > MAX_BOARDS or size > _MAX_BOARDS_A_TURN:
+                raise OutOfReachError(
+                    "too many scoreboards can follow to solve this exactly: choose fewer players, "
+                    "fewer rounds or a lower target, or the expected_points agent, which plays "
+                    "each turn for the most points"
+                )
+            after, places = distinct(boards_after(rules, boards.states, self.turn.points))
+            values = self._known(after)
+            successors = places.reshape(size, -1).astype(np.int32)
+            layers.append(_Layer(boards.keys, int(mover), successors, values))
+            unsolved = np.isnan(values[:, 0]) & (after.states[:, OVER] == 0)
+            boards = Boards(after.states[unsolved], after.keys[unsolved])
+        return layers, work
+
+    def _solve(self, layers: list[_Layer], work: float) -> None:
+        solved: dict[bytes, np.ndarray] = {}
+        values = [np.empty((0, self.rules.players))]
+        with _progress(sum(len(layer.keys) for layer in layers), work) as advance:
+            for keys, mover, successors, next_values in reversed(layers):
+                next_values[np.isnan(next_values[:, 0])] = values[-1]
+                stakes = self._seen_by(np.full(len(keys), mover), next_values[successors])
+                own = stakes[:, 0] + self._solve_turns(self.worth(stakes), solved, advance)
+                if not self.alone:
+                    own = np.column_stack([own, 1 - own.sum(axis=1)]).clip(0, 1)
+                values.append(np.roll(own, mover, axis=1).round(_DECIMALS))
+        keys = np.concatenate([self.keys, *(layer.keys for layer in reversed(layers))])
+        order = np.argsort(keys)
+        self.keys, self.values = keys[order], np.concatenate([self.values, *values])[order]
+
+    def _solve_turns(
+        self, worths: np.ndarray, solved: dict[bytes, np.ndarray], advance: Callable[[int], None]
+    ) -> np.ndarray:
+        names = [worth.tobytes() for worth in worths]
+        new = list({name: row for row, name in enumerate(names) if name not in solved}.values())
+        advance(len(names) - len(new))
+        groups = LANES // self.width
+        for start in range(0, len(new), groups):
+            rows = new[start : start + groups]
+            lanes = self.turn.solve(side_by_side(worths[rows]), self.width)
+            results = lanes[: groups * self.width].reshape(groups, -1)
+            solved.update(zip((names[row] for row in rows), results, strict=False))
+            advance(len(rows))
+        return np.array([solved[name] for name in names])
+
+
+def side_by_side(worths: np.ndarray) -> np.ndarray:
+    """Several turns' worth tables as the lanes of one."""
+    columns = np.column_stack(list(worths))
+    return np.pad(columns, ((0, 0), (0, LANES - columns.shape[1])))
+
+
+def solve_game(game: Game) -> Solution:
+    """The whole game's solution, from the cache if it is there. Too large a game is refused."""
+    return _solve_game(tuple(game.options.items()))
+
+
+@functools.lru_cache(maxsize=8)
+def _solve_game(options: tuple[tuple[str, object], ...]) -> Solution:
+    from filelock import FileLock
+
+    game = make_game("Bistrio", **dict(options))
+    solution = Solution(game)
+
+    def build() -> dict[str, np.ndarray]:
+        solution.start_values()
+        return {"keys": solution.keys, "values": solution.values}
+
+    name = "-".join(
+        ["bistrio-solution", *(str(value).lower() for _, value in options), f"v{_FORMAT}"]
+    )
+    with contextlib.ExitStack() as stack:
+        with contextlib.suppress(OSError):  # workers that start together wait for the first
+            stack.enter_context(FileLock(cache_folder() / "locks" / name, timeout=600))
+        tables = cached_tables(name, build)
+    solution.keys, solution.values = tables["keys"], tables["values"]
+    return solution
+
+
+@contextlib.contextmanager
+def _progress(boards: int, work: float) -> Iterator[Callable[[int], None]]:
+    quiet = work < _WORK_WORTH_A_BAR or multiprocessing.parent_process() is not None
+    under_another_bar = hasattr(sys.stderr, "rich_proxied_file")  # two would overwrite each other
+    if under_another_bar and not quiet:
+        print("ludi: solving, once for these rules", file=sys.stderr)
+    if quiet or under_another_bar:
+        yield lambda count: None
+        return
+    from rich.console import Console
+    from rich.progress import Progress
+
+    with Progress(console=Console(stderr=True), redirect_stdout=False) as bar:
+        task = bar.add_task("Solving, once for these rules", total=boards)
+        yield functools.partial(bar.advance, task)

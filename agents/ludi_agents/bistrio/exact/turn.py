@@ -1,0 +1,198 @@
+"""Best play for one turn, given what banking each score is worth.
+
+A `worth` table has a row for each score and a column for each lane. Row 0, a lost turn, is zero.
+The solver works backwards through the turn in passes. Each pass finds the worth of every reroll
+(by the class of the dice kept) for one number of throws made and one score to beat.
+"""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from ludi_agents.bistrio.exact.lattice import (
+    FIRST_HAND,
+    JOINED,
+    SIZES,
+    UP_TO_SIZE,
+    WITHOUT,
+    Lattice,
+    build_lattice,
+    parts_of,
+)
+from ludi_agents.bistrio.exact.simd import LANES, better, filled, grouping, load, plus, store, times
+from ludi_agents.bistrio.odds import N_KEEPS, TRANSITIONS
+from ludi_envs.bistrio.rules import BistrioRules
+from ludi_envs.jit.compilation import compiled
+
+ANY = -1
+
+
+class Pass(NamedTuple):
+    rolls: int  # throws made, or ANY
+    level: int  # the row of the score in hand, or ANY
+    throws: np.ndarray  # the classes of the throws that may be rerolled here
+    parts: np.ndarray  # what those can keep
+
+
+Visit = Callable[[int, np.ndarray], None]
+
+
+def aligned_rows(count: int) -> np.ndarray:
+    """Zeroed rows of lanes, each within one cache line."""
+    room = np.zeros((count + 1) * LANES)
+    start = -room.ctypes.data // room.itemsize % LANES
+    return room[start : start + count * LANES].reshape(count, LANES)
+
+
+class TurnSolver:
+    def __init__(self, rules: BistrioRules) -> None:
+        self.rules = rules
+        self.lattice = lattice = build_lattice()
+        scores = rules.scores[tuple((lattice.examples[: lattice.n_throws] - FIRST_HAND).T)]
+        self.points = np.unique(scores).astype(np.int64)
+        self.levels = np.searchsorted(self.points, scores).astype(np.int8)
+        top = len(self.points) - 1
+        stages = []
+        # Without a limit on throws, a level rests on those above it. With one, on the next throw's.
+        for level in range(top)[:: 1 if rules.max_rolls else -1] if rules.must_improve else [ANY]:
+            throws = np.flatnonzero(self.levels < top if level == ANY else self.levels == level)
+            stages.append((level, throws, parts_of(throws)))
+        rolls = range(rules.max_rolls - 1, 0, -1) if rules.max_rolls else [ANY]
+        self.passes = [Pass(made, *stage) for made in rolls for stage in stages]
+
+    def solve(self, worth: np.ndarray, width: int = 1, visit: Visit | None = None) -> np.ndarray:
+        """Each lane's expected worth. In a group of `width` lanes, the first decides for all.
+
+        `visit` is shown each pass's number and its table of rerolls, which is then overwritten.
+        """
+        solve = self._solve_locking if self.rules.set_aside else self._solve_freely
+        rerolls = solve(np.ascontiguousarray(worth), grouping(width), visit or (lambda *_: None))
+        return rerolls[-1].copy()  # a turn starts by keeping nothing
+
+    def work(self, width: int) -> float:
+        """About how many milliseconds `solve` takes on the machine of the docs."""
+        each_pass = 100 if self.rules.set_aside else 0.38 if self.rules.must_improve else 0.6
+        return len(self.passes) * each_pass * (1 if width == 1 else 1.6)
+
+    def _solve_freely(self, worth: np.ndarray, groups: tuple[int, int], visit: Visit) -> np.ndarray:
+        lattice, values = self.lattice, worth[self.levels]
+        rerolls = aligned_rows(len(lattice.examples))
+        for number, (_, level, throws, parts) in enumerate(self.passes):
+            _average(lattice, self.levels, level, values, rerolls)
+            visit(number, rerolls)
+            _maximise(lattice, self.levels, worth, groups, throws, parts, rerolls, values)
+        _average(lattice, self.levels, ANY, values, rerolls)
+        return rerolls
+
+    def _solve_locking(
+        self, worth: np.ndarray, groups: tuple[int, int], visit: Visit
+    ) -> np.ndarray:
+        rerolls, best = aligned_rows(len(self.lattice.examples)), aligned_rows(N_KEEPS**3)
+
+        def add(level: int, later: np.ndarray) -> None:
+            _add_throws(self.lattice, self.levels, level, worth, groups, later, best, rerolls)
+
+        if not self.rules.must_improve:
+            add(ANY, rerolls)
+            visit(0, rerolls)
+            return rerolls
+        add(len(self.points) - 1, rerolls)
+        beating_level = aligned_rows(len(rerolls))
+        for number, stage in enumerate(self.passes):
+            visit(number, rerolls)
+            beating_level[:] = rerolls
+            add(stage.level, beating_level)
+        return rerolls
+
+
+@compiled
+def _average(
+    lattice: Lattice, levels: np.ndarray, to_beat: int, values: np.ndarray, rerolls: np.ndarray
+) -> None:
+    """From the value of each throw to that of each reroll, throwing one die at a time."""
+    for throw in range(lattice.n_throws):
+        store(rerolls, throw, times(load(values, throw), filled(levels[throw] > to_beat)))
+    for kept in range(lattice.n_throws, len(rerolls)):
+        total = load(rerolls, lattice.larger[kept, 0])
+        for face in range(1, 6):
+            total = plus(total, load(rerolls, lattice.larger[kept, face]))
+        store(rerolls, kept, times(total, filled(1 / 6)))
+
+
+@compiled
+def _maximise(
+    lattice: Lattice,
+    levels: np.ndarray,
+    worth: np.ndarray,
+    groups: tuple[int, int],
+    throws: np.ndarray,
+    parts: np.ndarray,
+    rerolls: np.ndarray,
+    values: np.ndarray,
+) -> None:
+    """Give each throw its best choice. Each of `parts` first becomes the best reroll within it."""
+    for kept in parts:
+        best = load(rerolls, kept)
+        for die in range(9):
+            best = better(best, load(rerolls, lattice.smaller[kept, die]), groups)
+        store(rerolls, kept, best)
+    for throw in throws:
+        best = load(worth, levels[throw])
+        for die in range(9):
+            best = better(best, load(rerolls, lattice.smaller[throw, die]), groups)
+        store(values, throw, best)
+
+
+@compiled
+def _add_throws(
+    lattice: Lattice,
+    levels: np.ndarray,
+    level: int,
+    worth: np.ndarray,
+    groups: tuple[int, int],
+    later: np.ndarray,
+    best: np.ndarray,
+    rerolls: np.ndarray,
+) -> None:
+    """For `set_aside`: add to each set of locked dice what its throws of one level bring.
+
+    `later` holds the worth of locking more. `best` is room for the best such choice within each
+    set (w, r, b) of the white, red and blue dice just thrown.
+    """
+    for locked in range(lattice.n_throws, len(rerolls)):
+        white, red, blue = lattice.examples[locked]
+        whites, reds = UP_TO_SIZE[3 - SIZES[white]], UP_TO_SIZE[3 - SIZES[red]]
+        blues = UP_TO_SIZE[3 - SIZES[blue]]
+        total = filled(0)
+        for b in range(blues):
+            for r in range(reds):
+                all_blue, all_red = JOINED[blue, b], JOINED[red, r]
+                row = (b * reds + r) * whites
+                for w in range(whites):
+                    choice = filled(-np.inf)
+                    for die in range(SIZES[b]):
+                        fewer = (WITHOUT[b, die] * reds + r) * whites + w
+                        choice = better(choice, load(best, fewer), groups)
+                    for die in range(SIZES[r]):
+                        fewer = (b * reds + WITHOUT[r, die]) * whites + w
+                        choice = better(choice, load(best, fewer), groups)
+                    for die in range(SIZES[w]):
+                        choice = better(choice, load(best, row + WITHOUT[w, die]), groups)
+                    all_white = JOINED[white, w]
+                    kept = lattice.classes[all_blue, all_red, all_white]
+                    if kept >= lattice.n_throws:
+                        if row + w > 0:  # at least one more die must be set aside
+                            choice = better(choice, load(later, kept), groups)
+                        store(best, row + w, choice)
+                    elif level in (ANY, np.int64(levels[kept])):
+                        value = load(worth, levels[kept])
+                        if levels[kept] < len(worth) - 1:
+                            value = better(value, choice, groups)
+                        chance = (
+                            TRANSITIONS[white, all_white - FIRST_HAND]
+                            * TRANSITIONS[red, all_red - FIRST_HAND]
+                            * TRANSITIONS[blue, all_blue - FIRST_HAND]
+                        )
+                        total = plus(total, times(value, filled(chance)))
+        store(rerolls, locked, plus(load(rerolls, locked), total))

@@ -1,0 +1,1 @@
+"""Results as data, sentences and a page."""

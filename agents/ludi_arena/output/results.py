@@ -1,0 +1,197 @@
+"""A tournament's tables, as the plain data of `results.json`."""
+
+import itertools
+import json
+import shlex
+from importlib.metadata import version
+from typing import Any
+
+import numpy as np
+
+from ludi_arena.plan import Plan
+from ludi_arena.stats.intervals import moments, proportion
+from ludi_arena.stats.ratings import Ratings, fit_ratings, sum_into
+from ludi_arena.stats.scoreboard import Scoreboard
+from ludi_arena.stats.sprt import Sprt
+
+RESULTS_FORMAT = 1
+
+Row = dict[str, Any]
+
+
+def summarise(board: Scoreboard) -> Row:
+    plan, ratings = board.plan, fit_ratings(board)
+    order = sorted(range(len(plan.entrants)), key=lambda e: -round(ratings.values[e], 6))
+    games = int(np.count_nonzero(board.winners))
+    sprt = Sprt(*plan.sprt) if plan.sprt else None
+    if sprt:
+        sprt.read(board.winners[0])
+    results = {
+        "format": RESULTS_FORMAT,
+        "ludi": version("ludi-envs"),
+        "game": plan.game,
+        "rules": plan.rules,
+        "mode": plan.mode,
+        "seed": plan.seed,
+        "games": games,
+        "scheduled_games": board.schedule.games,
+        "finished": games == board.schedule.games or bool(sprt and sprt.decision),
+        "standings": _standings(board, ratings, order),
+        "neighbours": _neighbours(plan, ratings, order),
+        "pairings": _pairings(board, order),
+        **_seats_and_draws(board),
+        "game_length": _game_length(board),
+        "forfeits": _forfeits(board),
+        "sprt": {"agents": plan.names, **sprt.summary()} if sprt else None,
+        "timings": [_timing(board, entrant) for entrant in order],
+        "command": command(plan),
+    }
+    return _rounded(results)
+
+
+def command(plan: Plan) -> str:
+    """The command that plays the same tournament again, from the folder where it was started."""
+    from ludi_arena.config import TournamentConfig, split_name
+
+    words = ["ludi", "tournament", plan.game]
+    entries = [(e.name, e.resolved if e.place else e.agent) for e in plan.entrants]
+    typed = [spec if name == spec else f"{name}={spec}" for name, spec in entries]
+    understood = [(name or spec, spec) for name, spec in map(split_name, typed)]
+    if understood == entries and not any(word.startswith("-") for word in typed):
+        words += typed
+    else:
+        words += ["--set", f"agents={json.dumps(dict(entries), ensure_ascii=False)}"]
+    for name in plan.chosen_rules:
+        value = plan.rules.get(name)
+        words += ["--set", f"{name}={value if isinstance(value, str) else json.dumps(value)}"]
+    words += ["--games", str(plan.games), "--seed", str(plan.seed)]
+    words += ["--gauntlet"] if plan.mode == "gauntlet" else []
+    words += ["--sprt", *map(str, plan.sprt)] if plan.sprt else []
+    for key in ("move_timeout", "load_timeout"):
+        if getattr(plan, key) != TournamentConfig.model_fields[key].default:
+            words += [f"--{key.replace('_', '-')}", str(getattr(plan, key))]
+    return shlex.join([*words, "--out", "rerun"])
+
+
+def _standings(board: Scoreboard, ratings: Ratings, order: list[int]) -> list[Row]:
+    members = np.ravel(board.schedule.tables)
+    totals = np.zeros((4, len(order)))
+    for deals in board.deals():
+        shares = deals.by_member
+        played = np.broadcast_to(deals.played[..., None], shares.shape)
+        for total, values in zip(totals, (played, shares == 1, shares > 0, shares), strict=True):
+            total += np.bincount(members, values.sum(axis=(0, 2)).ravel(), len(order))
+    rows = []
+    for entrant in order:
+        games, wins, unbeaten, share = totals[:, entrant].tolist()
+        rows.append(
+            {
+                "name": board.plan.entrants[entrant].name,
+                "agent": board.plan.entrants[entrant].agent,
+                "games": int(games),
+                "wins": int(wins),
+                "draws": int(unbeaten - wins),
+                "losses": int(games - unbeaten),
+                "share": share / max(games, 1),
+                **_named("rating", ratings.estimate(entrant)),
+                "forfeits": sum(n for (who, _), n in board.forfeits.items() if who == entrant),
+            }
+        )
+    return rows
+
+
+def _neighbours(plan: Plan, ratings: Ratings, order: list[int]) -> list[Row]:
+    rows = []
+    for above, below in itertools.pairwise(order):
+        gap = ratings.estimate(above, minus=below)
+        names = {"above": plan.entrants[above].name, "below": plan.entrants[below].name}
+        rows.append({**names, **_named("gap", gap), "told_apart": gap.low > 0})
+    return rows
+
+
+def _pairings(board: Scoreboard, order: list[int]) -> list[Row]:
+    """Of the wins that went to two entrants where they met, the part that went to the first."""
+    tables, count = np.array(board.schedule.tables), len(order)
+    cells = tables[:, :, None] * count + tables[:, None, :]
+    members = np.repeat(np.arange(tables.size), tables.shape[1])
+    against_each = sum_into(members, cells.ravel(), count**2)
+    sums, games = np.zeros((count, count, 6)), np.zeros((count, count), int)
+    for deals in board.deals():
+        wins = deals.by_member.sum(axis=2).reshape(len(deals.played), -1) @ against_each
+        wins = wins.reshape(-1, count, count)
+        sums += moments(wins, wins + wins.swapaxes(1, 2))
+    for table, winners in zip(tables, board.winners, strict=True):
+        games[np.ix_(table, table)] += np.count_nonzero(winners)
+    names = board.plan.names
+    return [
+        {
+            "name": names[one],
+            "opponent": names[other],
+            "games": int(games[one, other]),
+            **_named("score", proportion(sums[one, other])),
+        }
+        for one, other in itertools.combinations(order, 2)
+        if games[one, other]
+    ]
+
+
+def _seats_and_draws(board: Scoreboard) -> Row:
+    seats = board.plan.players
+    by_seat, draws = np.zeros((seats, 6)), np.zeros(6)
+    for deals in board.deals():
+        games = deals.played.sum(axis=(1, 2))
+        by_seat += moments(deals.by_seat.sum(axis=(1, 2)), games[:, None])
+        played_out = deals.played & ~deals.forfeited  # a forfeit may split the win, but is no draw
+        is_drawn = played_out & ((deals.by_seat > 0).sum(axis=3) > 1)
+        draws += moments(is_drawn.sum(axis=(1, 2)), played_out.sum(axis=(1, 2)))
+    shares = [_named("share", proportion(sums)) for sums in by_seat]
+    return {
+        "seats": [
+            {"seat": seat, **share, "advantage": share["share"] - 1 / seats}
+            for seat, share in enumerate(shares)
+        ],
+        "draw_rate": _named("mean", proportion(draws)) if draws.any() else None,
+    }
+
+
+def _game_length(board: Scoreboard) -> Row | None:
+    """In moves by all seats, over the games that nobody forfeited."""
+    lengths = board.lengths
+    if not lengths:
+        return None
+    mean = sum(length * games for length, games in lengths.items()) / lengths.total()
+    return {"mean": mean, "shortest": min(lengths), "longest": max(lengths)}
+
+
+def _forfeits(board: Scoreboard) -> list[Row]:
+    return [
+        {
+            "name": board.plan.entrants[entrant].name,
+            "kind": kind,
+            "games": games,
+            "first_reason": board.first_forfeits[entrant, kind][-1],
+        }
+        for (entrant, kind), games in sorted(board.forfeits.items())
+    ]
+
+
+def _timing(board: Scoreboard, entrant: int) -> Row:
+    moves = board.timed_moves[entrant]
+    return {
+        "name": board.plan.entrants[entrant].name,
+        "moves": board.moves[entrant],
+        "seconds_per_move": board.nanoseconds[entrant] / moves / 1e9 if moves else None,
+    }
+
+
+def _named(name: str, estimate: tuple[float, float, float]) -> Row:
+    return dict(zip((name, "low", "high"), estimate, strict=True))
+
+
+def _rounded(data: Any) -> Any:
+    """Without the last digits, which depend on a machine's arithmetic."""
+    if isinstance(data, dict):
+        return {key: _rounded(value) for key, value in data.items()}
+    if isinstance(data, list):
+        return [_rounded(value) for value in data]
+    return round(float(data), 10) + 0.0 if isinstance(data, float) else data

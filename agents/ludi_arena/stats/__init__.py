@@ -1,0 +1,1 @@
+"""From games to shares, intervals and ratings."""

@@ -1,0 +1,101 @@
+"""Bradley-Terry ratings, fitted to all games at once, with a covariance that counts by deals.
+
+A seat's expected share of the win is its strength over the sum of the table's strengths, which
+for two seats is Elo's formula. Shares enter the likelihood as fractions of a win.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse
+from scipy.special import log_softmax, softmax
+
+from ludi_arena.stats import intervals
+from ludi_arena.stats.scoreboard import Scoreboard
+
+ELO = 400 / math.log(10)
+
+
+class Ratings(NamedTuple):
+    """On the Elo scale, with a mean of 0."""
+
+    values: np.ndarray
+    covariance: np.ndarray
+    quantile: float
+
+    def estimate(self, entrant: int, minus: int | None = None) -> intervals.Estimate:
+        """A rating, or the difference of two."""
+        weights = np.zeros(len(self.values))
+        weights[entrant] = 1
+        if minus is not None:
+            weights[minus] = -1
+        value = float(weights @ self.values)
+        reach = self.quantile * math.sqrt(weights @ self.covariance @ weights)
+        return intervals.Estimate(value, value - reach, value + reach)
+
+
+def fit_ratings(board: Scoreboard) -> Ratings:
+    tables, entrants = np.array(board.schedule.tables), len(board.plan.entrants)
+    seats = tables.shape[1]
+    # The prior: each entrant has drawn one more game, spread over its tables.
+    prior = 1 / min((tables == entrant).any(axis=1).sum() for entrant in range(entrants))
+    wins = np.full(tables.shape, intervals.PRIOR_GAMES * prior / seats)
+    for deals in board.deals():
+        wins += deals.by_member.sum(axis=(0, 2))
+    strengths = _most_likely(tables, wins, entrants)
+    chances = softmax(strengths[tables], axis=1)
+
+    to_entrants = sum_into(np.arange(tables.size), tables.ravel(), entrants)
+    scatter, count = np.zeros((entrants, entrants)), 0
+    for deals in board.deals():
+        surprise = deals.by_member.sum(axis=2) - deals.played.sum(axis=2)[..., None] * chances
+        residuals = surprise.reshape(len(surprise), -1) @ to_entrants
+        scatter += residuals.T @ residuals
+        count += int(deals.played.any(axis=(1, 2)).sum())
+    # One more deal of even, decisive games: otherwise a clean sweep would look certain.
+    even = np.full(tables.shape, 1 / seats)
+    padding = _information(tables, even, np.full(len(tables), prior * seats), entrants)
+    inverse = _inverse(_information(tables, chances, wins.sum(axis=1), entrants))
+    covariance = inverse @ (scatter * intervals.unbiased(count) + padding) @ inverse
+    return Ratings(ELO * strengths, ELO**2 * covariance, intervals.quantile(count))
+
+
+def sum_into(sources: np.ndarray, targets: np.ndarray, size: int) -> sparse.csr_array:
+    """The matrix that adds each source column into its target column, of `size`."""
+    shape = sources.max() + 1, size
+    return sparse.csr_array((np.ones(len(sources)), (sources, targets)), shape=shape)
+
+
+def _most_likely(tables: np.ndarray, wins: np.ndarray, entrants: int) -> np.ndarray:
+    """Newton's method, with a step that is halved until it gains."""
+
+    def likelihood(strengths: np.ndarray) -> float:
+        return float((wins * log_softmax(strengths[tables], axis=1)).sum())
+
+    strengths, games = np.zeros(entrants), wins.sum(axis=1)
+    for _ in range(200):
+        chances = softmax(strengths[tables], axis=1)
+        slope = np.bincount(tables.ravel(), (wins - games[:, None] * chances).ravel(), entrants)
+        step = _inverse(_information(tables, chances, games, entrants)) @ slope
+        while np.abs(step).max() > 1e-3 and likelihood(strengths + step) < likelihood(strengths):
+            step /= 2
+        strengths += step
+        if np.abs(step).max() < 1e-10:
+            break
+    return strengths - strengths.mean()
+
+
+def _information(
+    tables: np.ndarray, chances: np.ndarray, games: np.ndarray, entrants: int
+) -> np.ndarray:
+    products = games[:, None, None] * chances[:, :, None] * chances[:, None, :]
+    cells = tables[:, :, None] * entrants + tables[:, None, :]
+    together = np.bincount(cells.ravel(), products.ravel(), entrants**2).reshape(entrants, -1)
+    return np.diag(together.sum(axis=1)) - together
+
+
+def _inverse(information: np.ndarray) -> np.ndarray:
+    """The inverse among ratings whose mean is 0: games say nothing about their common level."""
+    level = 1 / len(information)
+    return np.linalg.inv(information + level) - level

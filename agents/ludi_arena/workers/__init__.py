@@ -1,0 +1,1 @@
+"""Playing games in other processes, here or on a Ray cluster."""

@@ -1,0 +1,1 @@
+"""The forms of environment, which all stand on one set of rules."""

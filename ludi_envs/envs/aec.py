@@ -1,0 +1,167 @@
+"""The PettingZoo environment: every seat is played from outside, turn by turn."""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+from pettingzoo import AECEnv
+
+from ludi_envs.constants import OVER, TO_MOVE, Position, State
+from ludi_envs.drawing import rendering
+from ludi_envs.errors import LudiError, NotPlayingError, shown, unknown_name
+from ludi_envs.jit import interface, kernels
+from ludi_envs.jit.compilation import bound, compiled
+from ludi_envs.options import one_of
+from ludi_envs.randomness import check_seed, deal_streams, next_deal
+from ludi_envs.registry import game_class
+
+_ILLEGAL, _FINISHED = -1, -2
+
+
+@compiled
+def _take_turn(rules: Any, state: State, action: int, deal: int) -> tuple[int, float]:
+    """The next seat to move (or `_ILLEGAL`, or `_FINISHED`), and a lone player's reward."""
+    before = interface.solo_return(rules, state)
+    if kernels.play_in_deal(rules, state, action, deal) == kernels.ILLEGAL:
+        return _ILLEGAL, 0.0
+    reward = interface.solo_return(rules, state) - before if rules.players == 1 else 0.0
+    return _FINISHED if state[OVER] else state[TO_MOVE], reward
+
+
+class TurnByTurnEnv(AECEnv):
+    """What `make_aec` returns. Seat *i* is the agent `player_i`."""
+
+    def __init__(
+        self,
+        env_id: str,
+        illegal_action: str = "forfeit",
+        render_mode: str | None = None,
+        **options: Any,
+    ) -> None:
+        super().__init__()
+        self.game = game = game_class(env_id)(options, ("illegal_action", "render_mode"))
+        self.metadata = rendering.metadata(name=game.id, is_parallelizable=False)
+        self._forfeits = one_of("illegal_action", illegal_action, ("forfeit", "raise")) == "forfeit"
+        self._renderer = rendering.Renderer(game, render_mode)
+        self.render_mode = self._renderer.mode
+        self.possible_agents = [f"player_{seat}" for seat in range(game.players)]
+        self._seats = {agent: seat for seat, agent in enumerate(self.possible_agents)}
+        self.action_spaces = {agent: spaces.Discrete(game.n_actions) for agent in self._seats}
+        self.observation_spaces = {
+            agent: spaces.Dict(
+                observation=game.layout.space(),
+                action_mask=spaces.Box(0, 1, (game.n_actions,), np.int8),
+            )
+            for agent in self._seats
+        }
+        self.agents: list[str] = []
+        self._deal: int | None = None
+        self._state = np.zeros(game.state_size, np.int64)
+        self._over = True
+        self._bind()
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**self.__dict__, "_turn": None, "_view": None}
+
+    def __setstate__(self, attributes: dict[str, Any]) -> None:
+        self.__dict__.update(attributes)
+        self._bind()
+
+    def observation_space(self, agent: str) -> spaces.Space:
+        return self.observation_spaces[agent]
+
+    def action_space(self, agent: str) -> spaces.Space:
+        return self.action_spaces[agent]
+
+    def reset(self, seed: int | None = None, options: Mapping[str, Any] | None = None) -> None:
+        # Other options are ignored, because PettingZoo's own tests make some up.
+        position = options.get("position") if options else None
+        loaded = None if position is None else self.game.load(position)
+        if seed is not None or self._deal is None:
+            rng = np.random.default_rng(None if seed is None else check_seed(seed))
+            self._deal = int(deal_streams(rng, 1)[0])
+        self._deal = next_deal(self._deal)
+        self._state = self.game.start_deal(self._deal) if loaded is None else loaded
+        self._over = False
+        self.agents = agents = self.possible_agents.copy()
+        self.agent_selection = agents[self._state[TO_MOVE]]
+        self.rewards = dict.fromkeys(agents, 0.0)
+        self._cumulative_rewards = dict.fromkeys(agents, 0.0)
+        self.terminations = dict.fromkeys(agents, False)
+        self.truncations = dict.fromkeys(agents, False)
+        self.infos: dict[str, dict[str, Any]] = {agent: {} for agent in agents}
+        if self.render_mode == "human":
+            self.render()
+
+    def step(self, action: Any) -> None:
+        if self._over:
+            self._retire(action)
+            return
+        game, mover = self.game, self.agent_selection
+        if type(action) is not int or not 0 <= action < game.n_actions:
+            action = game.check_action(action)
+        seat, reward = self._turn(game.rules, self._state, action, self._deal)
+        if seat == _ILLEGAL:
+            if not self._forfeits:
+                raise game.illegal_action_error(self._state, action)
+            self.infos[mover] = {"illegal_action": True}
+            self._finish(game.forfeit_result(self._seats[mover])[1].tolist())
+        elif seat == _FINISHED:
+            self._finish([reward] if game.players == 1 else game.returns(self._state).tolist())
+        else:
+            self.rewards[mover] = self._cumulative_rewards[mover] = reward
+            self.agent_selection = self.possible_agents[seat]
+        if self.render_mode == "human":
+            self.render()
+
+    def last(self, observe: bool = True) -> tuple[Any, float, bool, bool, dict[str, Any]]:
+        if not self.agents:
+            raise NotPlayingError("no agent is playing: call reset first")
+        return super().last(observe)
+
+    def observe(self, agent: str) -> dict[str, np.ndarray]:
+        """What `agent` sees. Out of its turn, its mask offers only bank or pass."""
+        if agent not in self._seats:
+            raise LudiError(unknown_name("agent", agent, self._seats))
+        game, state = self.game, self._current()
+        observation = np.empty(game.layout.size, np.float32)
+        mask = np.empty(game.n_actions, np.int8)
+        idle = self._over or agent != self.agent_selection
+        self._view(game.rules, state, self._seats[agent], idle, observation, mask)
+        return {"observation": observation, "action_mask": mask}
+
+    def position(self) -> Position:
+        """The current position as plain data."""
+        return self.game.dump(self._current())
+
+    def render(self) -> Any:
+        return self._renderer.render(self._current(), self.metadata["render_fps"])
+
+    def close(self) -> None:
+        self._renderer.close()
+
+    def _bind(self) -> None:
+        rules, state = self.game.rules, self._state
+        views = np.empty(0, np.float32), np.empty(0, np.int8)
+        self._turn: Callable[..., tuple[int, float]] = bound(_take_turn, rules, state, 0, 0)
+        self._view: Callable[..., None] = bound(kernels.view, rules, state, 0, False, *views)
+
+    def _current(self) -> State:
+        if self._deal is None:
+            raise NotPlayingError("there is no game yet: call reset first")
+        return self._state
+
+    def _finish(self, rewards: list[float]) -> None:
+        self._over = True
+        self.rewards = dict(zip(self.agents, rewards, strict=True))
+        self._cumulative_rewards = self.rewards.copy()
+        self.terminations = dict.fromkeys(self.agents, True)
+        self.agent_selection = self.agents[0]
+
+    def _retire(self, action: Any) -> None:
+        if not self.agents:
+            raise NotPlayingError.before_step(started=self._deal is not None)
+        if action is not None:
+            raise LudiError(f"the game is over, so the only action is None, not {shown(action)}")
+        self._was_dead_step(action)

@@ -1,0 +1,235 @@
+"""A learner's episode in compiled code: its move, the others' replies, the result, the next deal.
+
+The single environment runs `advance` on one game and the batch on many. Each game has a state
+and a ledger, which says how far its step has got. So a game can stop to wait for an opponent
+that lives in Python, and go on when `advance` is called again with that opponent's action.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ludi_envs.constants import OVER, TO_MOVE, State
+from ludi_envs.jit import interface
+from ludi_envs.jit.compilation import compiled, inlined
+from ludi_envs.jit.prefetch import prefetch_row
+from ludi_envs.randomness import agent_key, learner_seat, next_deal
+
+# The entries of a ledger.
+DEAL, SEAT, PLY, STEPS, PHASE = range(5)
+LEDGER_SIZE = 5
+
+# Phases. The learner is to act; its episode is over; a new deal is due; a loaded position is yet
+# to be shown; the others are playing before the learner's first move; they are answering it.
+PLAYING, ENDED, DEALING, LOADED, OPENING, REPLYING = range(6)
+
+# What `advance` reports, as bits.
+TERMINATED, TRUNCATED, FORFEITED, WAITING, REFUSED = (1 << bit for bit in range(5))
+
+ANY_SEAT = -1
+
+_WORTH_WARMING_UP = 256
+_ROWS_AHEAD = 4
+
+
+class Table(NamedTuple):
+    """How an environment seats its players and ends its episodes."""
+
+    seat: int  # or ANY_SEAT
+    called: int  # bit i: opponent i is called in Python, rather than random
+    forfeits: bool  # whether an illegal action ends the game, rather than being refused
+    same_step: bool  # whether the next deal follows within the step that ends an episode
+    max_steps: int  # 0 without a limit
+
+
+@inlined
+def opponent_index(seat: int, learner: int) -> int:
+    """Opponents fill the other seats in rising order."""
+    return seat - (seat > learner)
+
+
+@inlined
+def advance(
+    rules: Any,
+    table: Table,
+    state: State,
+    ledger: np.ndarray,
+    action: int,
+    observation: np.ndarray,
+    mask: np.ndarray,
+    final_observation: np.ndarray,
+) -> tuple[float, int]:
+    """Play the action that the game waits for, then go on until it needs another.
+
+    Returns the learner's reward and the events. Unless the game is WAITING for an opponent, or
+    the action was REFUSED, the learner's observation and mask are written.
+    """
+    reward, events = 0.0, 0
+    if ledger[PHASE] == PLAYING:
+        ledger[STEPS] += 1
+        if _is_offered(rules, state, action):
+            ledger[PHASE] = REPLYING
+            if rules.players == 1:
+                reward -= interface.solo_return(rules, state)
+        elif table.forfeits:
+            reward, events = -1.0, TERMINATED | FORFEITED
+        else:
+            ledger[STEPS] -= 1
+            return 0.0, REFUSED
+    elif ledger[PHASE] == ENDED:
+        ledger[PHASE] = DEALING
+    elif ledger[PHASE] == LOADED:
+        ledger[PHASE] = PLAYING
+
+    while True:
+        if ledger[PHASE] == DEALING:
+            _deal(rules, table, state, ledger)
+            action = -1
+        if ledger[PHASE] >= OPENING:
+            if not _play_round_to_learner(rules, table, state, ledger, action):
+                return reward, events | WAITING
+            if ledger[PHASE] == REPLYING:
+                reward += interface.seat_return(rules, state, ledger[SEAT])
+                events |= TERMINATED * state[OVER] | TRUNCATED * (ledger[STEPS] == table.max_steps)
+            elif events:  # they belong to the episode before this deal
+                ledger[PHASE] = PLAYING
+                break
+            ledger[PHASE] = PLAYING
+        if not events:
+            break
+        if not table.same_step:
+            ledger[PHASE] = ENDED
+            break
+        observe(rules, state, ledger[SEAT], final_observation)
+        ledger[PHASE] = DEALING
+    show(rules, state, ledger, observation, mask)
+    return reward, events
+
+
+@compiled
+def observe(rules: Any, state: State, seat: int, observation: np.ndarray) -> None:
+    interface.observe(rules, state, seat, observation)
+
+
+@inlined
+def show(
+    rules: Any, state: State, ledger: np.ndarray, observation: np.ndarray, mask: np.ndarray
+) -> None:
+    interface.observe(rules, state, ledger[SEAT], observation)
+    interface.write_offer(rules, state, ledger[PHASE] == ENDED, mask)
+
+
+@inlined
+def _is_offered(rules: Any, state: State, action: int) -> bool:
+    if state[OVER]:
+        return action == interface.idle_action(rules)
+    return interface.is_legal(rules, state, action)
+
+
+@inlined
+def _deal(rules: Any, table: Table, state: State, ledger: np.ndarray) -> None:
+    ledger[DEAL] = deal = next_deal(ledger[DEAL])
+    ledger[SEAT] = learner_seat(deal, rules.players) if table.seat == ANY_SEAT else table.seat
+    ledger[PLY] = ledger[STEPS] = 0
+    ledger[PHASE] = OPENING
+    interface.start(rules, state, deal)
+
+
+@inlined
+def _play_round_to_learner(
+    rules: Any, table: Table, state: State, ledger: np.ndarray, action: int
+) -> bool:
+    """Play `action` (none if negative), then the random seats. False if another must be called."""
+    while not state[OVER]:
+        if action < 0:
+            seat = state[TO_MOVE]
+            if seat == ledger[SEAT]:
+                break
+            if table.called >> opponent_index(seat, ledger[SEAT]) & 1:
+                return False
+            key = agent_key(ledger[DEAL], seat, ledger[PLY])
+            action = interface.random_action(rules, state, key)
+        interface.play(rules, state, action, interface.draw_luck(rules, state, ledger[DEAL]))
+        ledger[PLY] += 1
+        action = -1
+    return True
+
+
+@compiled
+def advance_rows(
+    rules: Any,
+    table: Table,
+    resuming: bool,
+    states: State,
+    ledgers: np.ndarray,
+    actions: np.ndarray,
+    observations: np.ndarray,
+    masks: np.ndarray,
+    final_observations: np.ndarray,
+    rewards: np.ndarray,
+    events: np.ndarray,
+) -> int:
+    """Advance every game, or when `resuming` those in mid-step. Returns how many now wait."""
+    waiting = 0
+    if len(states) >= _WORTH_WARMING_UP and not resuming:
+        interface.warm_up(rules)
+    for row in range(len(states)):
+        if not resuming:
+            prefetch_row(states, row + _ROWS_AHEAD)
+            prefetch_row(observations, row + _ROWS_AHEAD)
+            prefetch_row(masks, row + _ROWS_AHEAD)
+        if not resuming or ledgers[row, PHASE] >= DEALING:
+            reward, happened = advance(
+                rules,
+                table,
+                states[row],
+                ledgers[row],
+                actions[row],
+                observations[row],
+                masks[row],
+                final_observations[row],
+            )
+            rewards[row] += reward
+            events[row] |= happened & ~WAITING
+            waiting += happened & WAITING != 0
+    return waiting
+
+
+@compiled
+def show_rows(
+    rules: Any, states: State, ledgers: np.ndarray, observations: np.ndarray, masks: np.ndarray
+) -> None:
+    for row in range(len(states)):
+        show(rules, states[row], ledgers[row], observations[row], masks[row])
+
+
+@compiled
+def first_refused(
+    rules: Any, table: Table, states: State, ledgers: np.ndarray, actions: np.ndarray, limit: int
+) -> int:
+    """The first game whose action must raise an error, or -1."""
+    for row in range(len(states)):
+        action = actions[row]
+        if ledgers[row, PHASE] == PLAYING and not (
+            0 <= action < limit and (table.forfeits or _is_offered(rules, states[row], action))
+        ):
+            return row
+    return -1
+
+
+@compiled
+def write_turns(
+    states: State, ledgers: np.ndarray, opponents: np.ndarray, keys: np.ndarray
+) -> None:
+    """For each game, the opponent that it waits for (or -1) and the key of that decision."""
+    for row in range(len(states)):
+        seat, ledger = states[row, TO_MOVE], ledgers[row]
+        opponents[row] = opponent_index(seat, ledger[SEAT]) if ledger[PHASE] >= OPENING else -1
+        keys[row] = agent_key(ledger[DEAL], seat, ledger[PLY])
+
+
+def load(state: State, ledger: np.ndarray, loaded: State) -> None:
+    """Begin an episode from a loaded state, with the learner in the seat to move."""
+    state[:] = loaded
+    ledger[DEAL] = next_deal(ledger[DEAL])
+    ledger[SEAT], ledger[PLY], ledger[STEPS], ledger[PHASE] = loaded[TO_MOVE], 0, 0, LOADED

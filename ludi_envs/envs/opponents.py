@@ -1,0 +1,96 @@
+"""The agents in an environment's other seats."""
+
+import functools
+import os
+from collections.abc import Callable
+from importlib.metadata import entry_points
+from typing import Any
+
+import numpy as np
+
+from ludi_envs.agent import Agent, RandomAgent, ask, is_keyed
+from ludi_envs.constants import State
+from ludi_envs.envs import episode
+from ludi_envs.errors import LudiError, shown
+from ludi_envs.game import Game
+from ludi_envs.options import list_of, one_of, whole_number
+from ludi_envs.randomness import agent_key, derive
+
+KEYWORDS = ("opponent", "seat", "illegal_action", "render_mode")
+
+
+class Opponents:
+    """One agent for each seat but the learner's, from the `opponent` keyword."""
+
+    def __init__(self, game: Game, opponent: Any) -> None:
+        self._game = game
+        count = game.players - 1
+        if isinstance(opponent, list | tuple):
+            self._given = list_of("opponent", opponent, count, "agents, one for each other seat")
+        else:
+            self._given = [opponent] * count
+        built: dict[int, Agent] = {}
+        self._agents: list[Agent] = []
+        for given in self._given or [opponent]:  # a lone player's is unused, but still checked
+            if id(given) not in built or not is_keyed(built[id(given)], game):
+                built[id(given)] = self._build(given, seed=0)
+            self._agents.append(built[id(given)])
+        del self._agents[count:]
+        self._unkeyed = [i for i, agent in enumerate(self._agents) if not is_keyed(agent, game)]
+        self.called = sum(
+            1 << index
+            for index, agent in enumerate(self._agents)
+            if type(agent) is not RandomAgent or index in self._unkeyed
+        )
+
+    def table(
+        self, seat: Any, illegal_action: Any, same_step: bool, max_steps: int
+    ) -> episode.Table:
+        """The environment's keywords, checked, as compiled code takes them."""
+        last_seat = self._game.players - 1
+        return episode.Table(
+            seat=episode.ANY_SEAT if seat is None else whole_number("seat", seat, 0, last_seat),
+            called=self.called,
+            forfeits=one_of("illegal_action", illegal_action, ("forfeit", "raise")) == "forfeit",
+            same_step=same_step,
+            max_steps=max_steps,
+        )
+
+    def seed(self, key: int, rebuild: bool) -> None:
+        """Seed the agents that keep a generator of their own; `rebuild` those that need it."""
+        for index in self._unkeyed:
+            seed = derive(agent_key(key, index, 0), 0) % 2**32
+            if seed_game := getattr(self._agents[index], "seed_game", None):
+                seed_game(seed)
+            elif rebuild:
+                self._agents[index] = self._build(self._given[index], seed)
+
+    def reply(self, states: State, ledgers: np.ndarray) -> np.ndarray:
+        """An action for each game that waits on an opponent, with one call to each agent."""
+        awaited, keys, actions = np.zeros((3, len(states)), np.int64)
+        episode.write_turns(states, ledgers, awaited, keys)
+        identities = np.array([*map(id, self._agents), 0])[awaited]
+        for identity, agent in {id(agent): agent for agent in self._agents}.items():
+            rows = np.flatnonzero(identities == identity)
+            if len(rows):
+                actions[rows] = ask(agent, self._game, states[rows], keys[rows])
+        return actions
+
+    def _build(self, given: Any, seed: int) -> Agent:
+        if isinstance(given, str) and given == "random":
+            return RandomAgent(self._game, seed)
+        if isinstance(given, str | os.PathLike):
+            return _agent_factory()(given, self._game, seed=seed)
+        if isinstance(given, type) or not callable(getattr(given, "act", None)):
+            raise LudiError(
+                'an opponent is an agent spec such as "heuristic", or an object with an act '
+                f"method, not {shown(given)}"
+            )
+        return given
+
+
+@functools.cache
+def _agent_factory() -> Callable[..., Agent]:
+    for entry_point in entry_points(group="ludi_envs", name="make_agent"):
+        return entry_point.load()
+    raise LudiError("agent specs need Ludi to be installed: run pip install . in a clone of it")

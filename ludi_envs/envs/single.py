@@ -1,0 +1,150 @@
+"""The Gymnasium environment: one game, with the learner in one seat."""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import gymnasium
+import numpy as np
+
+from ludi_envs.constants import Position, State
+from ludi_envs.drawing import rendering
+from ludi_envs.envs import episode
+from ludi_envs.envs.episode import DEAL, DEALING, ENDED, FORFEITED, PHASE, REFUSED, SEAT, WAITING
+from ludi_envs.envs.opponents import KEYWORDS, Opponents
+from ludi_envs.errors import LudiError, NotPlayingError, shown, unknown_name
+from ludi_envs.jit import kernels
+from ludi_envs.jit.compilation import bound
+from ludi_envs.randomness import deal_streams
+from ludi_envs.registry import game_class
+
+_FLOAT32, _INT8 = np.dtype(np.float32), np.dtype(np.int8)
+
+
+class LudiEnv(gymnasium.Env[np.ndarray, Any]):
+    """What `gym.make` returns. The other seats play inside `reset` and `step`."""
+
+    metadata = rendering.metadata()
+
+    def __init__(
+        self,
+        env_id: str,
+        opponent: Any = "random",
+        seat: int | None = None,
+        illegal_action: str = "forfeit",
+        render_mode: str | None = None,
+        **options: Any,
+    ) -> None:
+        self.game = game = game_class(env_id)(options, KEYWORDS)
+        self.observation_space = game.layout.space()
+        self.action_space = gymnasium.spaces.Discrete(game.n_actions)
+        self._renderer = rendering.Renderer(game, render_mode)
+        self.render_mode = self._renderer.mode
+        self._opponents = Opponents(game, opponent)
+        self._table = self._opponents.table(seat, illegal_action, same_step=False, max_steps=0)
+        self._state = np.zeros(game.state_size, np.int64)
+        self._ledger = np.zeros(episode.LEDGER_SIZE, np.int64)
+        self._dealer: np.random.Generator | None = None  # the generator that began the deals
+        self._playing = False
+        self._advance: Callable[..., tuple[float, int]] | None = None
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**self.__dict__, "_advance": None}
+
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[np.ndarray, dict[str, Any]]:
+        position = reset_options(options, "position").get("position") if options else None
+        loaded = None if position is None else self.game.load(position)
+        if seed is not None:
+            super().reset(seed=int(seed) if isinstance(seed, np.integer) else seed)
+        reseeded = self.np_random is not self._dealer
+        if reseeded:
+            self._dealer = self.np_random
+            self._ledger[DEAL] = deal_streams(self._dealer, 1)[0]
+        self._playing = False
+        if self._table.called:
+            self._opponents.seed(int(self._ledger[DEAL]), rebuild=reseeded)
+        if loaded is None:
+            self._ledger[PHASE] = DEALING
+        else:
+            episode.load(self._state, self._ledger, loaded)
+        observation, mask, _, _ = self._play(0)
+        return observation, {"action_mask": mask}
+
+    def step(self, action: Any) -> tuple[np.ndarray, float, bool, bool, dict[str, Any]]:
+        if not self._playing:
+            raise NotPlayingError.before_step(started=self._dealer is not None)
+        if type(action) is not int or not 0 <= action < self.game.n_actions:
+            action = self.game.check_action(action)
+        if self._table.called:
+            before = self._state.copy(), self._ledger.copy()
+            try:
+                observation, mask, reward, events = self._play(action)
+            except BaseException:  # an opponent failed: take the whole step back
+                self._state, self._ledger = before
+                raise
+        else:
+            observation, mask, reward, events = self._play(action)
+        info = {"action_mask": mask, "illegal_action": events & FORFEITED != 0}
+        return observation, reward, events != 0, False, info
+
+    def action_masks(self) -> np.ndarray:
+        """1 for each action that is legal now, as int8."""
+        mask = np.empty(self.game.n_actions, np.int8)
+        ended = bool(self._ledger[PHASE] == ENDED)
+        kernels.write_offer(self.game.rules, self._current(), ended, mask)
+        return mask
+
+    def set_opponent(self, opponent: Any) -> None:
+        """Seat other opponents, from the next move on."""
+        self._opponents = Opponents(self.game, opponent)
+        self._opponents.seed(int(self._ledger[DEAL]), rebuild=True)
+        self._table = self._table._replace(called=self._opponents.called)
+
+    def position(self) -> Position:
+        """The current position as plain data."""
+        return self.game.dump(self._current())
+
+    @property
+    def seat(self) -> int:
+        """The learner's seat in this game."""
+        self._current()
+        return int(self._ledger[SEAT])
+
+    def render(self) -> Any:
+        return self._renderer.render(self._current(), self.metadata["render_fps"])
+
+    def close(self) -> None:
+        self._renderer.close()
+
+    def _current(self) -> State:
+        if self._dealer is None:
+            raise NotPlayingError("there is no game yet: call reset first")
+        return self._state
+
+    def _play(self, action: int) -> tuple[np.ndarray, np.ndarray, float, int]:
+        game, table, state, ledger = self.game, self._table, self._state, self._ledger
+        seen, mask = np.empty(game.layout.size, _FLOAT32), np.empty(game.n_actions, _INT8)
+        advance = self._advance
+        if advance is None:
+            arguments = game.rules, table, state, ledger, action, seen, mask, seen
+            advance = self._advance = bound(episode.advance, *arguments)
+        reward, events = advance(game.rules, table, state, ledger, action, seen, mask, seen)
+        while events == WAITING:
+            action = int(self._opponents.reply(state[None], ledger[None])[0])
+            reward, events = advance(game.rules, table, state, ledger, action, seen, mask, seen)
+        if events == REFUSED:
+            raise game.illegal_action_error(state, action)
+        self._playing = not events
+        if self.render_mode == "human":
+            self.render()
+        return seen, mask, reward, events
+
+
+def reset_options(options: object, *known: str) -> Mapping[str, Any]:
+    if not isinstance(options, Mapping):
+        raise LudiError(f"reset's options must be a dict, not {shown(options)}")
+    for name in options:
+        if name not in known:
+            raise LudiError(unknown_name("reset option", name, known))
+    return options

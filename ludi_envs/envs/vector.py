@@ -1,0 +1,188 @@
+"""The Gymnasium vector environment: what `gym.make_vec` returns."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from gymnasium.spaces import Discrete
+from gymnasium.vector import AutoresetMode, VectorEnv
+from gymnasium.vector.utils import batch_space
+
+from ludi_envs.constants import Position, State
+from ludi_envs.drawing import rendering
+from ludi_envs.envs.batch import Batch
+from ludi_envs.envs.buffers import Recycler
+from ludi_envs.envs.episode import FORFEITED, TERMINATED, TRUNCATED
+from ludi_envs.envs.opponents import KEYWORDS, Opponents
+from ludi_envs.envs.single import reset_options
+from ludi_envs.errors import LudiError, shown, unknown_name
+from ludi_envs.options import list_of, whole_number
+from ludi_envs.randomness import check_seed, deal_streams
+from ludi_envs.registry import game_class
+
+_MODES = {"next_step": AutoresetMode.NEXT_STEP, "same_step": AutoresetMode.SAME_STEP}
+
+# By a game's events: the flags of a step, the last two always true. One look-up makes all five.
+_FLAGS = (np.arange(8) & (_BITS := np.array([[TERMINATED, TRUNCATED, FORFEITED, 0, 0]]).T)) == _BITS
+
+
+class LudiVectorEnv(VectorEnv):
+    """All games, random opponents and resets step in one compiled call."""
+
+    metadata = rendering.metadata(autoreset_mode=AutoresetMode.NEXT_STEP)
+
+    def __init__(
+        self,
+        env_id: str,
+        num_envs: int = 1,
+        opponent: Any = "random",
+        seat: int | None = None,
+        illegal_action: str = "forfeit",
+        render_mode: str | None = None,
+        autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
+        threads: int = 1,
+        max_episode_steps: int | None = None,
+        **options: Any,
+    ) -> None:
+        self.game = game = game_class(env_id)(options, (*KEYWORDS, "autoreset_mode", "threads"))
+        mode = _autoreset_mode(autoreset_mode)
+        self.metadata = {**self.metadata, "autoreset_mode": mode}
+        self._same_step = mode == AutoresetMode.SAME_STEP
+        max_steps = 0
+        if max_episode_steps not in (None, -1):
+            max_steps = whole_number("max_episode_steps", max_episode_steps, 1, 2**63 - 1)
+        opponents = Opponents(game, opponent)
+        table = opponents.table(seat, illegal_action, self._same_step, max_steps)
+        self.batch = Batch(game, num_envs, opponents, table, threads)
+        self.num_envs = self.batch.size
+        self._final_masks = Recycler((self.num_envs, game.n_actions), np.int8)
+        self._renderer = rendering.Renderer(game, render_mode)
+        self.render_mode = self._renderer.mode
+        self.single_observation_space = game.layout.space()
+        self.single_action_space = Discrete(game.n_actions)
+        self.observation_space = batch_space(self.single_observation_space, self.num_envs)
+        self.action_space = batch_space(self.single_action_space, self.num_envs)
+
+    def reset(
+        self,
+        *,
+        seed: int | Sequence[int | None] | None = None,
+        options: dict[str, Any] | None = None,
+    ) -> tuple[np.ndarray, dict[str, Any]]:
+        chosen = reset_options(options or {}, "position", "reset_mask")
+        rows = self._rows(chosen.get("reset_mask"))
+        positions = self._positions(chosen.get("position"), rows)
+        observations, masks = self.batch.reset(self._streams(seed, rows), positions, rows)
+        if self.render_mode == "human":
+            self.render()
+        return observations, {"action_mask": masks, "_action_mask": np.ones(self.num_envs, bool)}
+
+    def step(
+        self, actions: Any
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, dict[str, Any]]:
+        observations, masks, finals, rewards, events = self.batch.step(actions)
+        terminated, truncated, forfeited, has_mask, has_flag = _FLAGS.take(events, axis=1)
+        info: dict[str, Any] = {
+            "action_mask": masks,
+            "_action_mask": has_mask,
+            "illegal_action": forfeited,
+            "_illegal_action": has_flag,
+        }
+        if self._same_step and events.any():
+            info |= self._final_info(finals, events != 0, forfeited)
+        if self.render_mode == "human":
+            self.render()
+        return observations, rewards, terminated, truncated, info
+
+    def action_masks(self) -> np.ndarray:
+        """One row a game: 1 for each action that is legal now, as int8."""
+        return self.batch.show()[1]
+
+    def set_opponent(self, opponent: Any) -> None:
+        """Seat other opponents in every game, from the next move on."""
+        self.batch.set_opponents(Opponents(self.game, opponent))
+
+    def positions(self) -> list[Position]:
+        """Each game's current position as plain data."""
+        return [self.game.dump(state) for state in self.batch.states]
+
+    def save(self) -> dict[str, np.ndarray]:
+        """The games in progress and the deals to come, as plain arrays."""
+        return self.batch.save()
+
+    def restore(self, saved: Mapping[str, np.ndarray]) -> tuple[np.ndarray, dict[str, Any]]:
+        """Go on from what `save` returned. Like `reset`, it gives the observations and info."""
+        self.batch.restore(saved)
+        observations, masks = self.batch.show()
+        return observations, {"action_mask": masks, "_action_mask": np.ones(self.num_envs, bool)}
+
+    def render(self) -> Any:
+        """A frame for each game. The `human` window shows game 0."""
+        states, speed = self.batch.states, self.metadata["render_fps"]
+        if self.render_mode in ("ansi", "rgb_array"):
+            return tuple(self._renderer.render(state, speed) for state in states)
+        return self._renderer.render(states[0], speed)
+
+    def close_extras(self, **kwargs: Any) -> None:
+        self.batch.close()
+        self._renderer.close()
+
+    def _rows(self, reset_mask: Any) -> np.ndarray:
+        if reset_mask is None:
+            return np.arange(self.num_envs)
+        chosen = np.asarray(reset_mask)
+        if chosen.dtype != bool or chosen.shape != (self.num_envs,):
+            raise LudiError(f"reset_mask must be {self.num_envs} booleans, not {shown(reset_mask)}")
+        if not self.batch.started and not chosen.all():
+            raise LudiError("the first reset must begin every game, so it takes no reset_mask")
+        return np.flatnonzero(chosen)
+
+    def _positions(self, given: Any, rows: np.ndarray) -> dict[int, State]:
+        if given is None:
+            return {}
+        if isinstance(given, Mapping):
+            return dict.fromkeys(rows.tolist(), self.game.load(dict(given)))
+        listed = list_of("position", given, self.num_envs, "positions, one for each game")
+        return {row: self.game.load(listed[row]) for row in rows if listed[row] is not None}
+
+    def _streams(self, seed: Any, rows: np.ndarray) -> dict[int, int]:
+        """New streams of deals, by game. A game with a seed of its own plays as `gym.make` does."""
+        own_seeds: list[Any] = []
+        if isinstance(seed, list | tuple | np.ndarray):
+            own_seeds, seed = list_of("seed", seed, self.num_envs, "seeds"), None
+        streams = {}
+        if seed is not None or not self.batch.started:
+            super().reset(seed=None if seed is None else check_seed(seed))
+            keys = deal_streams(self.np_random, self.num_envs)[rows]
+            streams = dict(zip(rows.tolist(), keys.tolist(), strict=True))
+        for row in rows if own_seeds else ():
+            if own_seeds[row] is not None:
+                rng = np.random.default_rng(check_seed(own_seeds[row]))
+                streams[row] = int(deal_streams(rng, 1)[0])
+        return streams
+
+    def _final_info(self, finals: np.ndarray, ended: np.ndarray, forfeited: np.ndarray) -> dict:
+        last_seen = np.full(self.num_envs, None)
+        last_seen[ended] = np.fromiter(finals[ended], object, np.count_nonzero(ended))
+        masks = self._final_masks.empty()
+        masks.fill(0)
+        masks[:, self.game.idle_action] = ended
+        return {
+            "final_obs": last_seen,
+            "_final_obs": ended,
+            "final_info": {
+                "action_mask": masks,
+                "_action_mask": ended.copy(),
+                "illegal_action": forfeited.copy(),
+                "_illegal_action": ended.copy(),
+            },
+            "_final_info": ended.copy(),
+        }
+
+
+def _autoreset_mode(given: object) -> AutoresetMode:
+    wanted = str(getattr(given, "value", given)).lower().replace("_", "").replace("-", "")
+    for mode in _MODES.values():
+        if mode.value.lower() == wanted:
+            return mode
+    raise LudiError(unknown_name("autoreset_mode", getattr(given, "value", given), _MODES))

@@ -1,0 +1,140 @@
+"""Compiled entry points that run a game's rules on one state, or on rows of states.
+
+They trust their arguments. `Game` checks users' input before it calls them.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from ludi_envs.constants import OVER, TO_MOVE, State
+from ludi_envs.jit import interface
+from ludi_envs.jit.compilation import compiled, inlined
+from ludi_envs.randomness import agent_key
+
+ILLEGAL = -1
+
+
+@compiled
+def start(rules: Any, state: State, key: int) -> None:
+    interface.start(rules, state, key)
+
+
+@compiled
+def view(
+    rules: Any, state: State, seat: int, idle: bool, observation: np.ndarray, mask: np.ndarray
+) -> None:
+    interface.observe(rules, state, seat, observation)
+    interface.write_offer(rules, state, idle, mask)
+
+
+@compiled
+def write_offer(rules: Any, state: State, idle: bool, mask: np.ndarray) -> None:
+    interface.write_offer(rules, state, idle, mask)
+
+
+@compiled
+def play_with_luck(rules: Any, state: State, action: int, luck: int) -> int:
+    """Play in place and return the luck used, or change nothing and return `ILLEGAL`."""
+    if state[OVER] or not interface.is_legal(rules, state, action):
+        return ILLEGAL
+    return interface.play(rules, state, action, luck)
+
+
+@compiled
+def play_in_deal(rules: Any, state: State, action: int, deal: int) -> int:
+    """The same, with the luck that the deal holds for this moment."""
+    return play_with_luck(rules, state, action, interface.draw_luck(rules, state, deal))
+
+
+@inlined
+def _write_result(rules: Any, state: State, shares: np.ndarray, returns: np.ndarray) -> None:
+    for seat in range(rules.players):
+        shares[seat] = interface.share(rules, state, seat) if state[OVER] else np.nan
+        returns[seat] = interface.seat_return(rules, state, seat)
+
+
+@compiled
+def write_results(rules: Any, states: State, shares: np.ndarray, returns: np.ndarray) -> None:
+    """Each game's shares of the win (NaN while it goes on) and rewards so far."""
+    for row in range(len(states)):
+        _write_result(rules, states[row], shares[row], returns[row])
+
+
+@compiled
+def start_rows(rules: Any, states: State, deals: np.ndarray) -> None:
+    for row in range(len(states)):
+        start(rules, states[row], deals[row])
+
+
+@compiled
+def view_rows(rules: Any, states: State, observations: np.ndarray, masks: np.ndarray) -> None:
+    """Write what the seat to move sees in each game."""
+    for row in range(len(states)):
+        view(rules, states[row], states[row, TO_MOVE], False, observations[row], masks[row])
+
+
+@compiled
+def first_illegal(rules: Any, states: State, actions: np.ndarray, n_actions: int) -> int:
+    """The first unfinished game whose action is illegal or outside the space, or -1."""
+    for row in range(len(states)):
+        if not (
+            0 <= actions[row] < n_actions and interface.is_legal(rules, states[row], actions[row])
+        ):
+            return row
+    return -1
+
+
+@compiled
+def random_actions(rules: Any, states: State, keys: np.ndarray, actions: np.ndarray) -> None:
+    for row in range(len(states)):
+        actions[row] = interface.random_action(rules, states[row], keys[row])
+
+
+@compiled
+def play_rows(
+    rules: Any,
+    states: State,
+    rows: np.ndarray,
+    actions: np.ndarray,
+    deals: np.ndarray,
+    luck_used: np.ndarray,
+) -> None:
+    """Play `actions[i]`, which is within the action space, in game `rows[i]` of `deals`."""
+    for index in range(len(rows)):
+        row = rows[index]
+        luck_used[index] = play_in_deal(rules, states[row], actions[index], deals[row])
+
+
+@compiled
+def write_agent_keys(
+    deals: np.ndarray, seats: np.ndarray, plies: np.ndarray, keys: np.ndarray
+) -> None:
+    for index in range(len(keys)):
+        keys[index] = agent_key(deals[index], seats[index], plies[index])
+
+
+@compiled
+def restore_rows(
+    rules: Any,
+    observations: np.ndarray,
+    low: np.ndarray,
+    high: np.ndarray,
+    states: State,
+    scratch: np.ndarray,
+) -> int:
+    """Rebuild states, and return the first row that is no observation of this game, or -1."""
+    for row in range(len(observations)):
+        observation = observations[row]
+        faults = 0
+        for index in range(len(observation)):
+            faults += not ((observation[index] >= low[index]) & (observation[index] <= high[index]))
+        if faults:
+            return row
+        seat = interface.restore(rules, observation, states[row])
+        interface.observe(rules, states[row], seat, scratch)
+        for index in range(len(observation)):
+            faults += observation[index] != scratch[index]
+        if faults:
+            return row
+    return -1
