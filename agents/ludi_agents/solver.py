@@ -1,11 +1,14 @@
-"""What the solvers of both games share."""
+"""What a game's solver offers. A game that has one keeps it as `Solver` in its `solver` module."""
 
-from typing import NamedTuple, Protocol
+from abc import ABC, abstractmethod
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from ludi_envs.agent import KeyedAgent
 from ludi_envs.constants import State
 from ludi_envs.errors import LudiError
+from ludi_envs.game import Game
 
 
 class OutOfReachError(LudiError):
@@ -18,6 +21,13 @@ class Move(NamedTuple):
     words: str
 
 
+class Answer(NamedTuple):
+    """What `ludi solve` prints: `fields`, which include `exact`, with `--json`, or else `lines`."""
+
+    fields: dict[str, Any]
+    lines: list[str]
+
+
 class Verdicts(NamedTuple):
     """For each decision, a best action and what the chosen one loses: NaN if it was not judged."""
 
@@ -25,18 +35,44 @@ class Verdicts(NamedTuple):
     losses: np.ndarray
 
 
-class Judge(Protocol):
-    """Compares a game's decisions with perfect play."""
+class BaseSolver(ABC):
+    """Building one costs nothing. A method raises `OutOfReachError` where it has no answer."""
 
     unit: str  # of a loss
-    unit_worth: float  # that unit in a result: a lone player's return, or a share of the win
-    max_games: int
+    unit_worth = 1.0  # that unit in a result: a lone player's return, or a share of the win
 
+    def __init__(self, game: Game) -> None:
+        self.game = game
+
+    @abstractmethod
+    def optimal_agent(self, seed: int | None) -> KeyedAgent: ...
+
+    def points_agent(self, seed: int | None) -> KeyedAgent:
+        """The agent that plays each turn for the most points."""
+        raise LudiError(f"expected_points cannot play {self.game.title}: choose mcts")
+
+    @abstractmethod
+    def ranked_moves(self, state: State) -> list[Move]:
+        """The legal moves with their exact values, best first, in a few seconds' work."""
+
+    @abstractmethod
+    def solve(self, state: State | None) -> Answer:
+        """The answer for a position, or for the whole game."""
+
+    @abstractmethod
+    def games_to_judge(self) -> int:
+        """How many games `judge` can take in a few seconds."""
+
+    @abstractmethod
     def judge(self, games: np.ndarray, states: State, actions: np.ndarray) -> Verdicts:
         """Decisions come game by game, in the order of play. A game is judged whole or not."""
 
+    @abstractmethod
     def optimum(self, deal: int, seat: int) -> float:
         """The result that perfect play expects from a deal."""
 
-    def kind(self, state: State, action: int, best_action: int) -> str:
-        """The kind of a mistake, in words."""
+    @abstractmethod
+    def mistake_kind(self, state: State, action: int, best_action: int) -> str: ...
+
+
+Judge = Any
