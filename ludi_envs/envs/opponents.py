@@ -1,9 +1,5 @@
 """The agents in an environment's other seats."""
 
-import functools
-import os
-from collections.abc import Callable
-from importlib.metadata import entry_points
 from typing import Any
 
 import numpy as np
@@ -11,10 +7,9 @@ import numpy as np
 from ludi_envs.agent import Agent, RandomAgent, ask, is_keyed
 from ludi_envs.constants import State
 from ludi_envs.envs import episode
-from ludi_envs.errors import LudiError, shown
 from ludi_envs.game import Game
 from ludi_envs.options import list_of, one_of, whole_number
-from ludi_envs.randomness import agent_key, derive
+from ludi_envs.seating import build_agent, seat_seed, seeded
 
 KEYWORDS = ("opponent", "seat", "illegal_action", "render_mode")
 
@@ -33,7 +28,7 @@ class Opponents:
         self._agents: list[Agent] = []
         for given in self._given or [opponent]:  # a lone player's is unused, but still checked
             if id(given) not in built or not is_keyed(built[id(given)], game):
-                built[id(given)] = self._build(given, seed=0)
+                built[id(given)] = build_agent(given, game)
             self._agents.append(built[id(given)])
         del self._agents[count:]
         self._unkeyed = [i for i, agent in enumerate(self._agents) if not is_keyed(agent, game)]
@@ -59,11 +54,8 @@ class Opponents:
     def seed(self, key: int, rebuild: bool) -> None:
         """Seed the agents that keep a generator of their own; `rebuild` those that need it."""
         for index in self._unkeyed:
-            seed = derive(agent_key(key, index, 0), 0) % 2**32
-            if seed_game := getattr(self._agents[index], "seed_game", None):
-                seed_game(seed)
-            elif rebuild:
-                self._agents[index] = self._build(self._given[index], seed)
+            agent, given = self._agents[index], self._given[index]
+            self._agents[index] = seeded(agent, given, self._game, seat_seed(key, index), rebuild)
 
     def reply(self, states: State, ledgers: np.ndarray) -> np.ndarray:
         """An action for each game that waits on an opponent, with one call to each agent."""
@@ -75,22 +67,3 @@ class Opponents:
             if len(rows):
                 actions[rows] = ask(agent, self._game, states[rows], keys[rows])
         return actions
-
-    def _build(self, given: Any, seed: int) -> Agent:
-        if isinstance(given, str) and given == "random":
-            return RandomAgent(self._game, seed)
-        if isinstance(given, str | os.PathLike):
-            return _agent_factory()(given, self._game, seed=seed)
-        if isinstance(given, type) or not callable(getattr(given, "act", None)):
-            raise LudiError(
-                'an opponent is an agent spec such as "heuristic", or an object with an act '
-                f"method, not {shown(given)}"
-            )
-        return given
-
-
-@functools.cache
-def _agent_factory() -> Callable[..., Agent]:
-    for entry_point in entry_points(group="ludi_envs", name="make_agent"):
-        return entry_point.load()
-    raise LudiError("agent specs need Ludi to be installed: run pip install . in a clone of it")
