@@ -19,6 +19,10 @@ class LudiError(ValueError):
     """Bad input. The message is written for the user, and the command prints it as it is."""
 
 
+class LudiWarning(UserWarning):
+    """Ludi goes on, but the result may not be what the user meant."""
+
+
 class NotPlayingError(LudiError, ResetNeeded):
     """An environment was used with no game in progress."""
 
@@ -26,6 +30,11 @@ class NotPlayingError(LudiError, ResetNeeded):
     def before_step(cls, started: bool) -> "NotPlayingError":
         cause = "the game is over" if started else "there is no game yet"
         return cls(f"{cause}: call reset before step")
+
+
+def printable(text: str) -> str:
+    """Someone's text with its control characters spelt out, so that it cannot steer a terminal."""
+    return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
 
 
 def shown(value: object) -> str:

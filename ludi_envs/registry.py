@@ -1,6 +1,9 @@
-"""The games by id. A new game is one folder and one line in `GAMES`."""
+"""The games by id, and the one look-up of a game's parts."""
 
 import importlib
+import importlib.util
+import pkgutil
+from types import ModuleType
 from typing import Any
 
 import gymnasium
@@ -8,10 +11,23 @@ import gymnasium
 from ludi_envs.errors import LudiError, unknown_name
 from ludi_envs.game import Game
 
-GAMES = {
-    "Bistrio-v0": "ludi_envs.bistrio.game:Bistrio",
-    "PictoRace-v0": "ludi_envs.race.game:PictoRace",
-}
+GAMES: dict[str, str] = {}
+
+
+def register_game(env_id: str, game: str) -> None:
+    """Add a game, given as `package.module:Class`, to Ludi and to Gymnasium."""
+    GAMES[env_id] = game
+    gymnasium.register(
+        env_id,
+        entry_point="ludi_envs.envs.single:LudiEnv",
+        vector_entry_point="ludi_envs.envs.vector:LudiVectorEnv",
+        kwargs={"env_id": env_id},
+    )
+
+
+def register_with_gymnasium() -> None:
+    register_game("Bistrio-v0", "ludi_envs.bistrio.game:Bistrio")
+    register_game("PictoRace-v0", "ludi_envs.race.game:PictoRace")
 
 
 def game_id(name: object) -> str:
@@ -24,20 +40,40 @@ def game_id(name: object) -> str:
 
 
 def game_class(name: str) -> type[Game]:
-    module, _, attribute = GAMES[game_id(name)].partition(":")
-    return getattr(importlib.import_module(module), attribute)
+    return pkgutil.resolve_name(GAMES[game_id(name)])
 
 
 def make_game(env_id: str, /, **options: Any) -> Game:
-    """The rules of a game under the given options."""
+    """The rules of a game under the given options.
+
+    Args:
+        env_id: `"Bistrio-v0"` or `"PictoRace-v0"`, in any letter case, with or without `-v0`.
+        options: Rule options, which the game's page lists.
+
+    Returns:
+        A `Game`.
+
+    Raises:
+        LudiError: The game or an option is unknown, or an option's value is not allowed.
+    """
     return game_class(env_id)(options)
 
 
-def register_with_gymnasium() -> None:
-    for env_id in GAMES:
-        gymnasium.register(
-            env_id,
-            entry_point="ludi_envs.envs.single:LudiEnv",
-            vector_entry_point="ludi_envs.envs.vector:LudiVectorEnv",
-            kwargs={"env_id": env_id},
-        )
+def find_part(game: Game | type[Game], package: str, part: str) -> ModuleType | None:
+    """The module `part` in the game's folder of `package`, or `None` if the game has none.
+
+    A game from outside Ludi keeps all its parts in its own folder.
+    """
+    folder = game.__module__.rpartition(".")[0]
+    if folder.startswith("ludi_envs."):
+        folder = package + folder.removeprefix("ludi_envs")
+    name = f"{folder}.{part}"
+    found = folder and importlib.util.find_spec(folder) and importlib.util.find_spec(name)
+    return importlib.import_module(name) if found else None
+
+
+def require_part(game: Game | type[Game], package: str, part: str) -> ModuleType:
+    module = find_part(game, package, part)
+    if module is None:
+        raise LudiError(f"{game.title} has no {part}")
+    return module

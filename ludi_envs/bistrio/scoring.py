@@ -7,12 +7,11 @@ import numpy as np
 
 from ludi_envs.bistrio.constants import ALL_DICE, HAND_INDEX, HANDS, N_DICE, N_HANDS, RUNS
 from ludi_envs.bistrio.shapes import Cell, patterns
-from ludi_envs.io.storage import cached_tables
+from ludi_envs.io.cache import cached_tables
 from ludi_envs.jit.bits import lowest_bit
 from ludi_envs.jit.compilation import compiled, inlined
 from ludi_envs.options import list_of, one_of, whole_number
 
-_TABLE_FORMAT = 1
 _EMPTY = -1
 
 # The work array's planes. The first two hold sets of dice: those that complete a line after an end
@@ -53,7 +52,7 @@ def score_table(runs: str) -> np.ndarray:
         _fill_table(table, runs == "purist", *_pattern_arrays(), points, dice, work)
         return {"scores": table}
 
-    return cached_tables(f"bistrio-scores-{runs}-v{_TABLE_FORMAT}", build)["scores"]
+    return cached_tables(f"bistrio-scores-{runs}", build)["scores"]
 
 
 @functools.cache

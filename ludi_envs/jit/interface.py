@@ -14,13 +14,12 @@ from numba.extending import overload
 
 from ludi_envs.constants import OVER, State
 from ludi_envs.jit.compilation import INLINED_OPTIONS, Function, inlined
-
-_MODULES: dict[type, list[ModuleType]] = {}
+from ludi_envs.jit.machine_code import PROVIDERS
 
 
 def provide(rules_type: type, *modules: ModuleType) -> None:
     """Name the modules that hold a game's versions of `per_game` functions."""
-    _MODULES.setdefault(rules_type, []).extend(modules)
+    PROVIDERS.setdefault(rules_type, []).extend(modules)
 
 
 def per_game(declaration: Function) -> Function:
@@ -29,9 +28,14 @@ def per_game(declaration: Function) -> Function:
 
     @overload(declaration, jit_options=INLINED_OPTIONS, strict=False)
     def choose(*argument_types: Any) -> Callable[..., Any]:
-        modules = _MODULES[argument_types[0].instance_class]
+        modules = PROVIDERS[argument_types[0].instance_class]
         provided = next(getattr(module, name) for module in modules if hasattr(module, name))
-        return lambda *arguments: provided(*arguments)
+
+        def call(*arguments: Any) -> Any:
+            return provided(*arguments)
+
+        call.__qualname__ = f"call_{name}"  # cached code from two processes must not share a symbol
+        return call
 
     return declaration
 

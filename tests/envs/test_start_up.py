@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from ludi_envs.io.storage import cached_tables
+from ludi_envs.io.cache import cached_tables
 
 FIRST_STEP = """
 import sys, gymnasium

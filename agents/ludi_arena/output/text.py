@@ -2,12 +2,9 @@
 
 from typing import Any
 
+from ludi_envs.errors import printable as printable
+
 Results = dict[str, Any]
-
-
-def printable(text: str) -> str:
-    """Someone's text with its control characters spelt out, so that it cannot steer a terminal."""
-    return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
 
 
 def count(number: int, thing: str) -> str:

@@ -21,7 +21,7 @@ from ludi_envs import make_game
 from ludi_envs.bistrio.constants import ROUND, STATE_SIZE, TOP_SCORE
 from ludi_envs.constants import OVER, TO_MOVE, State
 from ludi_envs.game import Game
-from ludi_envs.io.storage import cache_folder, cached_tables
+from ludi_envs.io.cache import cached_tables
 from ludi_envs.jit import kernels
 
 # Work is counted, never timed. A unit takes about a millisecond on the machine of the docs.
@@ -30,7 +30,6 @@ MAX_BOARDS = 1_000_000
 _MAX_BOARDS_A_TURN = 100_000
 _WORK_WORTH_A_BAR = 200
 
-_FORMAT = 1
 _DECIMALS = 11
 _TIE_BREAK = 1e-12  # what 50 points add to a share, so as to choose among equals
 
@@ -177,7 +176,6 @@ def solve_game(game: Game) -> Solution:
 
 @functools.lru_cache(maxsize=8)
 def _solve_game(options: tuple[tuple[str, object], ...]) -> Solution:
-    from filelock import FileLock
 
     game = make_game("Bistrio", **dict(options))
     solution = Solution(game)
@@ -186,13 +184,8 @@ def _solve_game(options: tuple[tuple[str, object], ...]) -> Solution:
         solution.start_values()
         return {"keys": solution.keys, "values": solution.values}
 
-    name = "-".join(
-        ["bistrio-solution", *(str(value).lower() for _, value in options), f"v{_FORMAT}"]
-    )
-    with contextlib.ExitStack() as stack:
-        with contextlib.suppress(OSError):  # workers that start together wait for the first
-            stack.enter_context(FileLock(cache_folder() / "locks" / name, timeout=600))
-        tables = cached_tables(name, build)
+    name = "-".join(["bistrio-solution", *(str(value).lower() for _, value in options)])
+    tables = cached_tables(name, build, type(game).__module__)
     solution.keys, solution.values = tables["keys"], tables["values"]
     return solution
 

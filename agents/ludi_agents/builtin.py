@@ -1,0 +1,25 @@
+"""The agents that have a name of their own."""
+
+from ludi_envs.agent import KeyedAgent
+from ludi_envs.game import Game
+from ludi_envs.registry import require_part
+
+# What a name stands for, and the function or class that builds it.
+BUILT_IN = {
+    "random": ("Plays each legal action equally often.", "ludi_envs.agent:RandomAgent"),
+    "heuristic": (
+        "Plays by a simple rule, such as looking one throw ahead or taking the shortest route.",
+        "ludi_agents.builtin:make_heuristic",
+    ),
+    "optimal": ("Perfect play, where the game is solved.", "ludi_agents.optimal:make_optimal"),
+    "expected_points": (
+        "In a game of points, plays each turn for the most, and ignores the scoreboard.",
+        "ludi_agents.optimal:make_expected_points",
+    ),
+    "mcts": ("Monte Carlo tree search: mcts(simulations=N).", "ludi_agents.search:make_mcts"),
+    "pretrained": ("The shipped network of each game.", "ludi_agents.pretrained:make_pretrained"),
+}
+
+
+def make_heuristic(game: Game, seed: int | None = None) -> KeyedAgent:
+    return require_part(game, "ludi_agents", "heuristic").Heuristic(game, seed)

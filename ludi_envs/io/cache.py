@@ -1,0 +1,113 @@
+"""The user's cache of machine code and derived tables.
+
+An entry is one file with a checksum. Its name holds a digest of all the source that it is made
+from, so an edit or an upgrade can never meet a stale one. A cache that cannot be read or written
+only costs time.
+"""
+
+import contextlib
+import functools
+import glob
+import hashlib
+import io
+import os
+import sys
+import time
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import Any
+
+import llvmlite
+import numba
+import numpy as np
+import platformdirs
+
+from ludi_envs.io.sources import sources_of
+from ludi_envs.io.storage import atomic_write
+
+Tables = dict[str, np.ndarray]
+
+VERSIONS_KEPT = 10  # of one entry, for installs that share a cache
+DAYS_KEPT = 30
+
+_DAY = 86_400
+_CHECKSUM_BYTES = 32
+_ENDINGS = (".nbc", ".nbi", ".npz", ".partial")
+
+
+def cache_folder() -> Path:
+    """`LUDI_CACHE_DIR`, or the platform's cache folder for this user."""
+    chosen = os.environ.get("LUDI_CACHE_DIR")
+    return Path(chosen).expanduser() if chosen else platformdirs.user_cache_path("ludi")
+
+
+def cached_tables(name: str, build: Callable[[], Tables], *modules: str) -> Tables:
+    """The tables called `name`, built and stored first if they are missing or damaged.
+
+    `name` holds the options that they depend on. Their source is the module of `build`, any
+    other `modules`, and all that these import.
+    """
+    from filelock import FileLock
+
+    entry = Entry(cache_folder() / "tables", name, ".npz", [build.__module__, *modules])
+    with contextlib.ExitStack() as stack:
+        if (stored := entry.read()) is None:
+            # Workers that start together wait for the first. Without locks, each does the work.
+            with contextlib.suppress(OSError, NotImplementedError):
+                stack.enter_context(FileLock(cache_folder() / "locks" / name, timeout=600))
+            stored = entry.read()
+        if stored is not None:
+            return dict(np.load(io.BytesIO(stored), allow_pickle=False))
+        tables: dict[str, Any] = build()
+        np.savez(buffer := io.BytesIO(), **tables)
+        entry.write(buffer.getvalue())
+        return tables
+
+
+class Entry:
+    def __init__(self, folder: Path, name: str, ending: str, modules: Iterable[str]) -> None:
+        self._name = name
+        self._path = folder / f"{name}.{_version(frozenset(modules))}{ending}"
+
+    def read(self) -> bytes | None:
+        """What was written, or `None` if it is missing or damaged."""
+        try:
+            stored = self._path.read_bytes()
+        except OSError:
+            return None
+        with contextlib.suppress(OSError):
+            os.utime(self._path)  # pruning goes by the last use
+        content = stored[_CHECKSUM_BYTES:]
+        return content if stored[:_CHECKSUM_BYTES] == self._checksum(content) else None
+
+    def write(self, content: bytes) -> None:
+        folder = self._path.parent
+        with contextlib.suppress(OSError):
+            folder.mkdir(parents=True, exist_ok=True)
+            with atomic_write(self._path, sync=False) as file:
+                file.write(self._checksum(content) + content)
+            versions = sorted(folder.glob(f"{glob.escape(self._name)}.*"), key=os.path.getmtime)
+            for path in versions[:-VERSIONS_KEPT]:
+                path.unlink()
+            _prune(folder)
+
+    def _checksum(self, content: bytes) -> bytes:
+        return hashlib.sha256(self._path.name.encode() + content).digest()
+
+
+@functools.cache
+def _version(modules: frozenset[str]) -> str:
+    sources = {name: text for module in modules for name, text in sources_of(module).items()}
+    tools = sys.version_info[:2], numba.__version__, llvmlite.__version__, np.__version__
+    digest = hashlib.sha256(repr(tools).encode())
+    for name in sorted(sources):
+        digest.update(name.encode() + b"\0" + sources[name] + b"\0")
+    return digest.hexdigest()[:16]
+
+
+@functools.cache  # once in a process is enough
+def _prune(folder: Path) -> None:
+    oldest = time.time() - DAYS_KEPT * _DAY
+    for path in list(folder.rglob("*")):
+        if path.suffix in _ENDINGS and path.stat().st_mtime < oldest:
+            path.unlink()
