@@ -8,7 +8,8 @@ import sys
 
 import numpy as np
 
-from ludi_agents.race.routes import MISSED, list_actions, new_scratch, route_cost
+from ludi_agents.race import routes
+from ludi_agents.race.routes import MISSED, Workspace, list_actions, route_cost
 from ludi_envs.constants import OVER, TO_MOVE, State
 from ludi_envs.game import Game
 from ludi_envs.jit import interface
@@ -29,41 +30,41 @@ _USUAL_TOKENS, _MOST_TOKENS = 3, 4
 
 
 def default_simulations(game: Game) -> int:
-    """Fewer where an appraisal has more routes to find, or longer ones."""
+    """Fewer where an evaluation has more routes to find, or longer ones."""
     return 36_000 // (game.players + 1) // game.rules.stages
 
 
-def new_notes(game: Game) -> np.ndarray:
-    return new_scratch()
+def new_workspace(game: Game) -> Workspace:
+    return routes.new_workspace()
 
 
 @inlined
-def begin_search(rules: RaceRules, notes: np.ndarray, root: State) -> float:
+def begin_search(rules: RaceRules, work: Workspace, root: State) -> float:
     return 0.15 if rules.players > 1 else 1.0
 
 
 @inlined
 def list_candidates(
-    rules: RaceRules, notes: np.ndarray, state: State, key: int, actions: np.ndarray
+    rules: RaceRules, work: Workspace, state: State, key: int, actions: np.ndarray
 ) -> int:
     return 0 if state[OVER] else list_actions(rules, state, actions)
 
 
 @inlined
 def foresee(
-    rules: RaceRules, notes: np.ndarray, state: State, action: int, glance: np.ndarray
+    rules: RaceRules, work: Workspace, state: State, action: int, baseline: np.ndarray
 ) -> bool:
     return False
 
 
 @compiled
-def appraise(
-    rules: RaceRules, notes: np.ndarray, state: State, value: np.ndarray, glance: np.ndarray
+def evaluate(
+    rules: RaceRules, work: Workspace, state: State, value: np.ndarray, baseline: np.ndarray
 ) -> None:
     """Alone, minus the turns that the whole race will take. Otherwise, a share less the mean."""
     players = rules.players
     if players == 1:
-        missed, moves = divmod(route_cost(rules, state, 0, notes), MISSED)
+        missed, moves = divmod(route_cost(rules, state, 0, work), MISSED)
         detour = _MISSED_WITH_TOKENS if state[TOKENS] else rules.max_turns
         value[0] = -(state[TURN] + moves + missed * detour)
         return
@@ -71,16 +72,16 @@ def appraise(
         for seat in range(players):
             value[seat] = share(rules, state, seat)
     else:
-        _write_chances(rules, notes, state, value)
+        _write_chances(rules, work, state, value)
     for seat in range(players):  # a win is better soon, and a loss late
         value[seat] = (value[seat] - 1 / players) / (1 + 1e-3 * min(state[TURN], 1000))
 
 
 @inlined
-def _write_chances(rules: RaceRules, scratch: np.ndarray, state: State, value: np.ndarray) -> None:
+def _write_chances(rules: RaceRules, work: Workspace, state: State, value: np.ndarray) -> None:
     nearest = _DRAW
     for seat in range(rules.players):
-        value[seat] = _distance(rules, scratch, state, seat)
+        value[seat] = _distance(rules, work, state, seat)
         nearest = min(nearest, value[seat])
     spread = _SPREAD + _SPREAD_PER_MOVE * max(nearest, 0)
     weight = draw = np.exp((nearest - _DRAW) / spread)
@@ -92,8 +93,8 @@ def _write_chances(rules: RaceRules, scratch: np.ndarray, state: State, value: n
 
 
 @inlined
-def _distance(rules: RaceRules, scratch: np.ndarray, state: State, seat: int) -> float:
-    missed, moves = divmod(route_cost(rules, state, seat, scratch), MISSED)
+def _distance(rules: RaceRules, work: Workspace, state: State, seat: int) -> float:
+    missed, moves = divmod(route_cost(rules, state, seat, work), MISSED)
     wait = seat if is_placing(state) else (seat - state[TO_MOVE]) % rules.players
     if moves == 1 and missed == 0 and wait == 0:
         return _CERTAIN
@@ -106,3 +107,6 @@ def _distance(rules: RaceRules, scratch: np.ndarray, state: State, seat: int) ->
         + _TOKEN * (_USUAL_TOKENS - min(tokens, _MOST_TOKENS))
         + _DRAW * too_late
     )
+
+
+appraise, new_notes = evaluate, new_workspace

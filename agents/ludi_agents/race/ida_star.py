@@ -7,7 +7,7 @@ node holds the set of all tiles that the pawn can be on, and tiles are named by 
 they began, so that a slide changes neither that set nor the bound.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -47,11 +47,13 @@ _CELLS = MAX_SIZE**2
 _MOVE = -1
 _NO_ROUTE, _BEYOND_LIMIT, _NO_ROOM = -1, -2, -3
 
-# The columns of a node. `_LAST_SLIDE` is the node whose slide made its board, or the root.
-_PAWN_TILES, _PARENT, _ACTION, _LAST_SLIDE, _STAGES_DONE, _NODE_SIZE = range(6)
+# `last_slide` is the node whose slide made this one's board, or the root.
+_NODE_FIELDS = ("pawn_tiles", "parent", "action", "last_slide", "stages_done")
+_NODE = np.dtype((np.record, [(name, np.int64) for name in _NODE_FIELDS]), align=True)
+_SEEN = np.dtype((np.record, [("key", np.int64), ("pawn_tiles", np.int64)]), align=True)
 
 
-class Answer(NamedTuple):
+class Shortest(NamedTuple):
     """`turns` is the length of `route` without the placing, or `None` if no route is known."""
 
     route: list[int]
@@ -68,7 +70,7 @@ class _Board(NamedTuple):
     slides: np.ndarray  # room for those that lead to it
 
 
-def solve(rules: RaceRules, state: State, budget: int = BUDGET) -> Answer:
+def solve(rules: RaceRules, state: State, budget: int = BUDGET) -> Shortest:
     """The shortest route. Past the budget, the shortest of those with few slides, as a bound."""
     answer = _deepen(rules, state, budget)
     nodes, found = answer.nodes, answer
@@ -84,10 +86,10 @@ def solve(rules: RaceRules, state: State, budget: int = BUDGET) -> Answer:
         if attempt.turns == answer.at_least or allowed >= answer.at_least:
             break
     exact = answer.exact or found.turns == answer.at_least
-    return Answer(found.route, found.turns, answer.at_least, exact, nodes)
+    return Shortest(found.route, found.turns, answer.at_least, exact, nodes)
 
 
-def _deepen(rules: RaceRules, state: State, budget: int) -> Answer:
+def _deepen(rules: RaceRules, state: State, budget: int) -> Shortest:
     turns_left = rules.max_turns - int(state[TURN])
     within = np.zeros((_CELLS, 1 << rules.stages), np.int64)
     _write_bounds(rules, state, within, np.empty(_CELLS, np.int64))
@@ -95,15 +97,15 @@ def _deepen(rules: RaceRules, state: State, budget: int) -> Answer:
     ruled_out, stride, room, total, previous = 0, 1, min(_FIRST_ROOM, budget), 0, 0
     while ruled_out < turns_left:
         limit = min(ruled_out + stride, turns_left)
-        nodes = np.empty((room + _MOST_CHILDREN, _NODE_SIZE), np.int64)
-        seen = np.zeros((2 * len(nodes), 2), np.int64)
+        nodes = np.empty(room + _MOST_CHILDREN, _NODE)
+        seen = np.zeros(2 * len(nodes), _SEEN)
         board = _Board(np.empty_like(state), tile_on, cell_of, np.empty(limit + 1, np.int64))
         goal, count, depth = _search(rules, state, within, limit, board, nodes, seen)
         total += count
         if goal >= 0:
             route = np.empty(depth + 1, np.int64)
             _trace(rules, state, board, nodes, goal, route)
-            return Answer(
+            return Shortest(
                 route[int(state[PAWNS] != UNPLACED) :].tolist(), depth, depth, True, total
             )
         if goal == _NO_ROUTE:
@@ -117,8 +119,8 @@ def _deepen(rules: RaceRules, state: State, budget: int) -> Answer:
         elif stride > 1:
             stride = 1
         else:
-            return Answer([], None, ruled_out + 1, False, total)
-    return Answer([], None, turns_left + 1, True, total)
+            return Shortest([], None, ruled_out + 1, False, total)
+    return Shortest([], None, turns_left + 1, True, total)
 
 
 @compiled
@@ -163,11 +165,11 @@ def _search(
             depth, layer_end = depth + 1, count
         if count > len(nodes) - _MOST_CHILDREN:
             return _NO_ROOM, count, depth
-        if nodes[node, _LAST_SLIDE] != laid:
-            laid = nodes[node, _LAST_SLIDE]
+        if nodes[node].last_slide != laid:
+            laid = nodes[node].last_slide
             slides, board_key = _lay_board(rules, root, nodes, laid, board)
-        done, bounds = nodes[node, _STAGES_DONE], within[min(limit - depth, len(within) - 1)]
-        reached = _moves_from(rules, board, nodes[node, _PAWN_TILES])
+        done, bounds = nodes[node].stages_done, within[min(limit - depth, len(within) - 1)]
+        reached = _moves_from(rules, board, nodes[node].pawn_tiles)
         for stage in range(rules.stages + 1):  # each stage not yet done, then all other tiles
             tiles, after = reached, done
             if stage < rules.stages:
@@ -184,8 +186,8 @@ def _search(
                 count += 1
         if slides == root[TOKENS]:
             continue
-        staying = nodes[node, _PAWN_TILES] & bounds[done]
-        cut_short |= staying != nodes[node, _PAWN_TILES]
+        staying = nodes[node].pawn_tiles & bounds[done]
+        cut_short |= staying != nodes[node].pawn_tiles
         for direction in range(4 if staying else 0):
             cells = slidable(rules, board.state, direction)
             while cells:
@@ -205,12 +207,12 @@ def _trace(
     rules: RaceRules, root: State, board: _Board, nodes: np.ndarray, node: int, route: np.ndarray
 ) -> None:
     """Write the starting cell, then the action of each turn."""
-    tile = lowest_bit(nodes[node, _PAWN_TILES])
+    tile = lowest_bit(nodes[node].pawn_tiles)
     for turn in range(len(route) - 1, 0, -1):
-        route[turn], node = nodes[node, _ACTION], nodes[node, _PARENT]
+        route[turn], node = nodes[node].action, nodes[node].parent
         if route[turn] == _MOVE:
-            _lay_board(rules, root, nodes, nodes[node, _LAST_SLIDE], board)
-            route[turn], origins = board.cell_of[tile], nodes[node, _PAWN_TILES]
+            _lay_board(rules, root, nodes, nodes[node].last_slide, board)
+            route[turn], origins = board.cell_of[tile], nodes[node].pawn_tiles
             while not has_bit(_moves_from(rules, board, origins & -origins), tile):
                 origins &= origins - 1
             tile = lowest_bit(origins)
@@ -224,8 +226,8 @@ def _lay_board(
     """Replay the slides up to `node`. Return their number and the board's key."""
     count, key = 0, 0
     while node:
-        board.slides[count] = nodes[node, _ACTION] - rules.size * rules.size
-        count, node = count + 1, nodes[nodes[node, _PARENT], _LAST_SLIDE]
+        board.slides[count] = nodes[node].action - rules.size * rules.size
+        count, node = count + 1, nodes[nodes[node].parent].last_slide
     for entry in range(STATE_SIZE):
         board.state[entry] = root[entry]
     for cell in range(_CELLS):
@@ -263,16 +265,16 @@ def _unseen(seen: np.ndarray, key: int, tiles: int) -> int:
     if tiles == 0:
         return 0
     slot = (derive(key, 0) >> 32) * len(seen) >> 31
-    while seen[slot, 1] and seen[slot, 0] != key:
+    while seen[slot].pawn_tiles and seen[slot].key != key:
         slot = slot + 1 if slot + 1 < len(seen) else 0
-    tiles &= ~seen[slot, 1]
-    seen[slot, 0], seen[slot, 1] = key, seen[slot, 1] | tiles
+    tiles &= ~seen[slot].pawn_tiles
+    seen[slot].key, seen[slot].pawn_tiles = key, seen[slot].pawn_tiles | tiles
     return tiles
 
 
 @inlined
 def _write_node(
-    node: np.ndarray, tiles: int, parent: int, action: int, last_slide: int, done: int
+    node: Any, tiles: int, parent: int, action: int, last_slide: int, done: int
 ) -> None:
-    node[_PAWN_TILES], node[_PARENT], node[_ACTION] = tiles, parent, action
-    node[_LAST_SLIDE], node[_STAGES_DONE] = last_slide, done
+    node.pawn_tiles, node.parent, node.action = tiles, parent, action
+    node.last_slide, node.stages_done = last_slide, done

@@ -5,7 +5,7 @@ import logging
 import numpy as np
 
 from ludi_agents.race.heuristic import ShortestRoute
-from ludi_agents.race.ida_star import BUDGET, Answer, solve
+from ludi_agents.race.ida_star import BUDGET, Shortest, solve
 from ludi_agents.solver import Move, OutOfReachError
 from ludi_envs.agent import KeyedAgent
 from ludi_envs.constants import OVER, State
@@ -73,8 +73,10 @@ def played(rules: RaceRules, state: State, action: int) -> State:
     return after
 
 
-def finish(rules: RaceRules, state: State, budget: int) -> Answer:
+def finish(rules: RaceRules, state: State, budget: int) -> Shortest:
     """The solver's answer for any state, a finished one too."""
     if not state[OVER]:
         return solve(rules, state, budget)
-    return Answer([], 0, 0, True, 0) if has_won(rules, state, 0) else Answer([], None, 1, True, 0)
+    return (
+        Shortest([], 0, 0, True, 0) if has_won(rules, state, 0) else Shortest([], None, 1, True, 0)
+    )

@@ -4,6 +4,8 @@ A route makes no slide, and takes the other pawns to stand still. Its cost is it
 moves, plus `MISSED` for each stage that no route can take in.
 """
 
+from typing import Any
+
 import numpy as np
 
 from ludi_envs.constants import TO_MOVE, State
@@ -40,18 +42,23 @@ MAX_LEGAL = 128  # 14 moves, and a slide across each of the 112 borders between 
 _CELLS = MAX_SIZE**2
 _FAR = 1 << 20
 
-# The parts of the scratch array.
-_GRAPH = 0  # by cell: where the pawn may land from it
-_GRAPH_AFTER = _GRAPH + _CELLS
-_STATE_AFTER = _GRAPH_AFTER + _CELLS
-_TARGETS = _STATE_AFTER + STATE_SIZE  # the cells of the stages left
-_LEGS = _TARGETS + MAX_STAGES  # moves from each target, then from the pawn, to each target
-_TOURS = _LEGS + 8 * (MAX_STAGES + 1)  # by set of targets and the last of them: fewest moves
-SCRATCH_SIZE = _TOURS + 8 * 2**MAX_STAGES
+Workspace = Any  # a record of these fields
+_FIELDS = [
+    ("graph", np.int64, (_CELLS,)),  # by cell: where the pawn may land from it
+    ("graph_after", np.int64, (_CELLS,)),
+    ("state_after", np.int64, (STATE_SIZE,)),
+    ("targets", np.int64, (MAX_STAGES,)),  # the cells of the stages left
+    ("legs", np.int64, (MAX_STAGES + 1, MAX_STAGES)),  # from each target, then the pawn, to each
+    ("tours", np.int64, (2**MAX_STAGES, MAX_STAGES)),  # fewest moves, by set of targets and last
+]
+_WORKSPACE = np.dtype((np.record, _FIELDS), align=True)
 
 
-def new_scratch() -> np.ndarray:
-    return np.empty(SCRATCH_SIZE, np.int64)
+def new_workspace() -> Workspace:
+    return np.empty(1, _WORKSPACE)[0]
+
+
+new_scratch = new_workspace
 
 
 @compiled
@@ -72,10 +79,10 @@ def list_actions(rules: RaceRules, state: State, actions: np.ndarray) -> int:
 
 
 @compiled
-def route_cost(rules: RaceRules, state: State, seat: int, scratch: np.ndarray) -> int:
+def route_cost(rules: RaceRules, state: State, seat: int, work: Workspace) -> int:
     """The cost of a seat's best route; from the best start if its pawn is not yet placed."""
-    _map_landings(rules, state, seat, -1, scratch, _GRAPH)
-    return _cost(rules, state, seat, scratch, _GRAPH)
+    _map_landings(rules, state, seat, -1, work.graph)
+    return _cost(rules, state, seat, work.graph, work)
 
 
 @compiled
@@ -85,20 +92,20 @@ def costs_after(
     seat: int,
     actions: np.ndarray,
     costs: np.ndarray,
-    scratch: np.ndarray,
+    work: Workspace,
 ) -> int:
     """Write `seat`'s cost after each of the mover's legal `actions`, and return its cost now."""
-    cost_now = route_cost(rules, state, seat, scratch)
-    after = scratch[_STATE_AFTER : _STATE_AFTER + STATE_SIZE]
+    cost_now = route_cost(rules, state, seat, work)
+    after = work.state_after
     for index in range(len(actions)):
         for entry in range(STATE_SIZE):
             after[entry] = state[entry]
         play(rules, after, actions[index], 0)
         for cell in range(_CELLS):
-            scratch[_GRAPH_AFTER + cell] = scratch[_GRAPH + cell]
+            work.graph_after[cell] = work.graph[cell]
         changed = _lines_changed(rules, state, seat, actions[index])
-        _map_landings(rules, after, seat, changed, scratch, _GRAPH_AFTER)
-        costs[index] = _cost(rules, after, seat, scratch, _GRAPH_AFTER)
+        _map_landings(rules, after, seat, changed, work.graph_after)
+        costs[index] = _cost(rules, after, seat, work.graph_after, work)
     return cost_now
 
 
@@ -120,60 +127,57 @@ def _lines_changed(rules: RaceRules, state: State, seat: int, action: int) -> in
 
 
 @compiled
-def _map_landings(
-    rules: RaceRules, state: State, seat: int, cells: int, scratch: np.ndarray, graph: int
-) -> None:
+def _map_landings(rules: RaceRules, state: State, seat: int, cells: int, graph: np.ndarray) -> None:
     pawns = rival_pawns(rules, state, seat)
     cells &= state[TILES]
     while cells:
         cell = lowest_bit(cells)
-        scratch[graph + cell] = landings(rules, state, cell, pawns)
+        graph[cell] = landings(rules, state, cell, pawns)
         cells &= cells - 1
 
 
 @compiled
-def _cost(rules: RaceRules, state: State, seat: int, scratch: np.ndarray, graph: int) -> int:
+def _cost(rules: RaceRules, state: State, seat: int, graph: np.ndarray, work: Workspace) -> int:
     count, targets, left = 0, 0, stages_left(rules, state, seat)
     while left:
-        scratch[_TARGETS + count] = cell = state[STAGES + lowest_bit(left)]
+        work.targets[count] = cell = state[STAGES + lowest_bit(left)]
         count, targets, left = count + 1, targets | 1 << cell, left & left - 1
     pawn = state[PAWNS + seat]
     if pawn == UNPLACED:
         origins = starting_cells(rules, state, rival_pawns(rules, state, seat))
     else:
         origins = 1 << pawn
-    _measure_legs(scratch, graph, origins, targets, count, count)
+    _measure_legs(work, graph, origins, targets, count, count)
     for target in range(count if count > 1 else 0):
-        origin = 1 << scratch[_TARGETS + target]
-        _measure_legs(scratch, graph, origin, targets ^ origin, count, target)
-    return _best_tour(scratch, count)
+        origin = 1 << work.targets[target]
+        _measure_legs(work, graph, origin, targets ^ origin, count, target)
+    return _best_tour(work, count)
 
 
 @inlined
 def _measure_legs(
-    scratch: np.ndarray, graph: int, frontier: int, wanted: int, count: int, origin: int
+    work: Workspace, graph: np.ndarray, frontier: int, wanted: int, count: int, origin: int
 ) -> None:
     """Search breadth first. An origin counts only once a move has ended on it again."""
-    legs = _LEGS + 8 * origin
     for target in range(count):
-        scratch[legs + target] = _FAR
+        work.legs[origin, target] = _FAR
     seen, moves = frontier, 0
     while frontier and wanted:
         reached, moves = 0, moves + 1
         while frontier:
-            reached |= scratch[graph + lowest_bit(frontier)]
+            reached |= graph[lowest_bit(frontier)]
             frontier &= frontier - 1
         if reached & wanted:
             for target in range(count):
-                if has_bit(reached & wanted, scratch[_TARGETS + target]):
-                    scratch[legs + target] = moves
+                if has_bit(reached & wanted, work.targets[target]):
+                    work.legs[origin, target] = moves
             wanted &= ~reached
         frontier = reached & ~seen
         seen |= reached
 
 
 @inlined
-def _best_tour(scratch: np.ndarray, count: int) -> int:
+def _best_tour(work: Workspace, count: int) -> int:
     """The Held-Karp recurrence over sets of targets."""
     best = MISSED * count
     for taken in range(1, 1 << count):
@@ -182,12 +186,11 @@ def _best_tour(scratch: np.ndarray, count: int) -> int:
             last = lowest_bit(lasts)
             lasts &= lasts - 1
             before = others = taken ^ 1 << last
-            moves = _FAR if before else scratch[_LEGS + 8 * count + last]
+            moves = _FAR if before else work.legs[count, last]
             while others:
                 other = lowest_bit(others)
                 others &= others - 1
-                leg = scratch[_LEGS + 8 * other + last]
-                moves = min(moves, scratch[_TOURS + 8 * before + other] + leg)
-            scratch[_TOURS + 8 * taken + last] = moves
+                moves = min(moves, work.tours[before, other] + work.legs[other, last])
+            work.tours[taken, last] = moves
             best = min(best, moves + MISSED * (count - count_bits(taken)))
     return best

@@ -1,31 +1,66 @@
-"""Judging a lone racer's decisions against the shortest routes."""
+"""Exact answers for a lone racer: the shortest route, and what each decision loses."""
 
 import numpy as np
 
-from ludi_agents.race.ida_star import Answer
-from ludi_agents.race.optimal import check_alone, finish, played
-from ludi_agents.solver import Verdicts
+from ludi_agents.race import ida_star
+from ludi_agents.race.ida_star import Shortest
+from ludi_agents.race.optimal import FewestTurns, check_alone, finish, played, ranked_moves
+from ludi_agents.solver import Answer, BaseSolver, Move, Verdicts
 from ludi_envs.constants import State
+from ludi_envs.errors import LudiError
 from ludi_envs.game import Game
 from ludi_envs.race.constants import PAWNS, TURN, UNPLACED
 
+_HINT_NODES = 1_500_000  # a hint is waited for
 _MAX_TURNS = 100_000
 _MAX_NODES = 15_000_000  # in all: a few seconds
 _NODES_A_POSITION = 2_000_000
 _NODES_A_CALL = 1_000  # what the smallest search costs
 
 
-class RaceJudge:
+class Solver(BaseSolver):
     """A race that does not finish counts as one turn more than `max_turns`, as in its reward."""
 
     unit = "turns"
 
     def __init__(self, game: Game) -> None:
-        check_alone(game)
-        self._game, self._rules = game, game.rules
+        super().__init__(game)
+        self._rules, self._nodes = game.rules, 0
         self.unit_worth = 1 / game.rules.max_turns
-        self.max_games = max(_MAX_TURNS // game.rules.max_turns, 1)
-        self._nodes = 0
+
+    def optimal_agent(self, seed: int | None) -> FewestTurns:
+        return FewestTurns(self.game, seed)
+
+    def ranked_moves(self, state: State) -> list[Move]:
+        check_alone(self.game)
+        return ranked_moves(self.game, state, _HINT_NODES)
+
+    def solve(self, state: State | None) -> Answer:
+        if state is None:
+            raise LudiError(
+                f"every deal of {self.game.title} has its own answer: name a one-player position "
+                "with --position FILE"
+            )
+        check_alone(self.game)
+        found, steps, lines = ida_star.solve(self._rules, state, ida_star.BUDGET), [], []
+        turns = found.turns
+        for turn, action in enumerate(found.route, int(state[PAWNS] != UNPLACED)):
+            steps.append({"action": action, "move": self.game.describe(state, action)})
+            lines.append(f"{turn:4}. {steps[-1]['move']}")
+            state = played(self._rules, state, action)
+        lines.append(
+            f"turns: {turns or 'none: no route finishes in the turns left'}"
+            if found.exact
+            else f"turns: {f'at most {turns}' if turns else 'no route found'}, and at least "
+            f"{found.at_least}. This is only a bound: the search went past its budget of "
+            f"{ida_star.BUDGET:,} nodes"
+        )
+        fields = {"exact": found.exact, "turns": turns, "at_least": found.at_least}
+        return Answer(fields | {"budget": ida_star.BUDGET, "route": steps}, lines)
+
+    def games_to_judge(self) -> int:
+        check_alone(self.game)
+        return max(_MAX_TURNS // self._rules.max_turns, 1)
 
     def judge(self, games: np.ndarray, states: State, actions: np.ndarray) -> Verdicts:
         verdicts = Verdicts(actions.copy(), np.full(len(states), np.nan))
@@ -38,9 +73,9 @@ class RaceJudge:
         return verdicts
 
     def optimum(self, deal: int, seat: int) -> float:
-        return 1 - (self._solve(self._game.start_deal(deal)).at_least - 1) * self.unit_worth
+        return 1 - (self._solve(self.game.start_deal(deal)).at_least - 1) * self.unit_worth
 
-    def kind(self, state: State, action: int, best_action: int) -> str:
+    def mistake_kind(self, state: State, action: int, best_action: int) -> str:
         if state[PAWNS] == UNPLACED:
             return "starts on the wrong tile"
         slides, should_slide = (choice >= self._rules.size**2 for choice in (action, best_action))
@@ -63,7 +98,15 @@ class RaceJudge:
             answer = later
         return judged if answer.exact else None
 
-    def _solve(self, state: State) -> Answer:
+    def _solve(self, state: State) -> Shortest:
         answer = finish(self._rules, state, _NODES_A_POSITION)
         self._nodes += answer.nodes + _NODES_A_CALL
         return answer
+
+
+class RaceJudge(Solver):
+    kind = Solver.mistake_kind
+
+    def __init__(self, game: Game) -> None:
+        super().__init__(game)
+        self.max_games = self.games_to_judge()
