@@ -38,11 +38,11 @@ class Outcome(NamedTuple):
 
 class Batch:
     def __init__(
-        self, game: Game, size: int, opponents: Opponents, table: episode.Table, threads: int
+        self, game: Game, size: int, opponents: Opponents, settings: episode.Settings, threads: int
     ) -> None:
         self.game = game
         self.size = whole_number("num_envs", size, 1, MAX_GAMES)
-        self._opponents, self._table = opponents, table
+        self._opponents, self._settings = opponents, settings
         threads = whole_number("threads", threads, 1, MAX_THREADS)
         parts = max(1, min(threads, self.size // _GAMES_A_THREAD))
         self._parts = [slice(i * size // parts, (i + 1) * size // parts) for i in range(parts)]
@@ -57,6 +57,9 @@ class Batch:
 
     def __getstate__(self) -> dict[str, Any]:
         return {**self.__dict__, "_pool": None, "_kernels": {}}
+
+    def __setstate__(self, attributes: dict[str, Any]) -> None:
+        self.__dict__.update(episode.upgraded(attributes))
 
     @property
     def states(self) -> State:
@@ -90,7 +93,7 @@ class Batch:
                 raise game.illegal_action_error(states[row], game.check_action(int(actions[row])))
             except LudiError as error:
                 raise LudiError(f"game {row}: {error}") from None
-        if not self._table.called:
+        if not self._settings.called:
             return self._advance(actions, resuming=False)
         before = states.copy(), ledgers.copy()
         try:
@@ -100,7 +103,10 @@ class Batch:
             raise
 
     def set_opponents(self, opponents: Opponents) -> None:
-        self._opponents, self._table = opponents, self._table._replace(called=opponents.called)
+        self._opponents, self._settings = (
+            opponents,
+            self._settings._replace(called=opponents.called),
+        )
         self.reseed_opponents()
 
     def reseed_opponents(self) -> None:
@@ -153,7 +159,7 @@ class Batch:
 
     def _advance(self, actions: np.ndarray, resuming: bool) -> Outcome:
         observations, masks = self._observations.empty(), self._masks.empty()
-        finals = self._finals.empty() if self._table.same_step else observations
+        finals = self._finals.empty() if self._settings.same_step else observations
         rewards, events = np.zeros(self.size), np.zeros(self.size, np.uint8)
         outcome = Outcome(observations, masks, finals, rewards, events)
         while self._advance_parts(resuming, (self._states, self._ledgers, actions, *outcome)):
@@ -172,5 +178,5 @@ class Batch:
 
     def _call(self, kernel: Any, *arguments: Any) -> int:
         if kernel not in self._kernels:
-            self._kernels[kernel] = bound(kernel, self.game.rules, self._table, *arguments)
-        return self._kernels[kernel](self.game.rules, self._table, *arguments)
+            self._kernels[kernel] = bound(kernel, self.game.rules, self._settings, *arguments)
+        return self._kernels[kernel](self.game.rules, self._settings, *arguments)

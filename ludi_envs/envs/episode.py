@@ -32,7 +32,7 @@ _WORTH_WARMING_UP = 256
 _ROWS_AHEAD = 4
 
 
-class Table(NamedTuple):
+class Settings(NamedTuple):
     """How an environment seats its players and ends its episodes."""
 
     seat: int  # or ANY_SEAT
@@ -40,6 +40,9 @@ class Table(NamedTuple):
     forfeits: bool  # whether an illegal action ends the game, rather than being refused
     same_step: bool  # whether the next deal follows within the step that ends an episode
     max_steps: int  # 0 without a limit
+
+
+Table = Settings  # its name in environments that version 1 pickled
 
 
 @inlined
@@ -51,7 +54,7 @@ def opponent_index(seat: int, learner: int) -> int:
 @inlined
 def advance(
     rules: Any,
-    table: Table,
+    settings: Settings,
     state: State,
     ledger: np.ndarray,
     action: int,
@@ -71,7 +74,7 @@ def advance(
             ledger[PHASE] = REPLYING
             if rules.players == 1:
                 reward -= interface.solo_return(rules, state)
-        elif table.forfeits:
+        elif settings.forfeits:
             reward, events = -1.0, TERMINATED | FORFEITED
         else:
             ledger[STEPS] -= 1
@@ -83,21 +86,23 @@ def advance(
 
     while True:
         if ledger[PHASE] == DEALING:
-            _deal(rules, table, state, ledger)
+            _deal(rules, settings, state, ledger)
             action = -1
         if ledger[PHASE] >= OPENING:
-            if not _play_round_to_learner(rules, table, state, ledger, action):
+            if not _play_round_to_learner(rules, settings, state, ledger, action):
                 return reward, events | WAITING
             if ledger[PHASE] == REPLYING:
                 reward += interface.seat_return(rules, state, ledger[SEAT])
-                events |= TERMINATED * state[OVER] | TRUNCATED * (ledger[STEPS] == table.max_steps)
+                events |= TERMINATED * state[OVER] | TRUNCATED * (
+                    ledger[STEPS] == settings.max_steps
+                )
             elif events:  # they belong to the episode before this deal
                 ledger[PHASE] = PLAYING
                 break
             ledger[PHASE] = PLAYING
         if not events:
             break
-        if not table.same_step:
+        if not settings.same_step:
             ledger[PHASE] = ENDED
             break
         observe(rules, state, ledger[SEAT], final_observation)
@@ -127,9 +132,9 @@ def _is_offered(rules: Any, state: State, action: int) -> bool:
 
 
 @inlined
-def _deal(rules: Any, table: Table, state: State, ledger: np.ndarray) -> None:
+def _deal(rules: Any, settings: Settings, state: State, ledger: np.ndarray) -> None:
     ledger[DEAL] = deal = next_deal(ledger[DEAL])
-    ledger[SEAT] = learner_seat(deal, rules.players) if table.seat == ANY_SEAT else table.seat
+    ledger[SEAT] = learner_seat(deal, rules.players) if settings.seat == ANY_SEAT else settings.seat
     ledger[PLY] = ledger[STEPS] = 0
     ledger[PHASE] = OPENING
     interface.start(rules, state, deal)
@@ -137,7 +142,7 @@ def _deal(rules: Any, table: Table, state: State, ledger: np.ndarray) -> None:
 
 @inlined
 def _play_round_to_learner(
-    rules: Any, table: Table, state: State, ledger: np.ndarray, action: int
+    rules: Any, settings: Settings, state: State, ledger: np.ndarray, action: int
 ) -> bool:
     """Play `action` (none if negative), then the random seats. False if another must be called."""
     while not state[OVER]:
@@ -145,7 +150,7 @@ def _play_round_to_learner(
             seat = state[TO_MOVE]
             if seat == ledger[SEAT]:
                 break
-            if table.called >> opponent_index(seat, ledger[SEAT]) & 1:
+            if settings.called >> opponent_index(seat, ledger[SEAT]) & 1:
                 return False
             key = agent_key(ledger[DEAL], seat, ledger[PLY])
             action = interface.random_action(rules, state, key)
@@ -158,7 +163,7 @@ def _play_round_to_learner(
 @compiled
 def advance_rows(
     rules: Any,
-    table: Table,
+    settings: Settings,
     resuming: bool,
     states: State,
     ledgers: np.ndarray,
@@ -181,7 +186,7 @@ def advance_rows(
         if not resuming or ledgers[row, PHASE] >= DEALING:
             reward, happened = advance(
                 rules,
-                table,
+                settings,
                 states[row],
                 ledgers[row],
                 actions[row],
@@ -205,13 +210,18 @@ def show_rows(
 
 @compiled
 def first_refused(
-    rules: Any, table: Table, states: State, ledgers: np.ndarray, actions: np.ndarray, limit: int
+    rules: Any,
+    settings: Settings,
+    states: State,
+    ledgers: np.ndarray,
+    actions: np.ndarray,
+    limit: int,
 ) -> int:
     """The first game whose action must raise an error, or -1."""
     for row in range(len(states)):
         action = actions[row]
         if ledgers[row, PHASE] == PLAYING and not (
-            0 <= action < limit and (table.forfeits or _is_offered(rules, states[row], action))
+            0 <= action < limit and (settings.forfeits or _is_offered(rules, states[row], action))
         ):
             return row
     return -1
@@ -233,3 +243,8 @@ def load(state: State, ledger: np.ndarray, loaded: State) -> None:
     state[:] = loaded
     ledger[DEAL] = next_deal(ledger[DEAL])
     ledger[SEAT], ledger[PLY], ledger[STEPS], ledger[PHASE] = loaded[TO_MOVE], 0, 0, LOADED
+
+
+def upgraded(attributes: dict[str, Any]) -> dict[str, Any]:
+    """A pickled environment's attributes, under today's names."""
+    return {"_settings" if name == "_table" else name: value for name, value in attributes.items()}

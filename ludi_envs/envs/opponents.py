@@ -38,18 +38,20 @@ class Opponents:
             if type(agent) is not RandomAgent or index in self._unkeyed
         )
 
-    def table(
+    def settings(
         self, seat: Any, illegal_action: Any, same_step: bool, max_steps: int
-    ) -> episode.Table:
+    ) -> episode.Settings:
         """The environment's keywords, checked, as compiled code takes them."""
         last_seat = self._game.players - 1
-        return episode.Table(
+        return episode.Settings(
             seat=episode.ANY_SEAT if seat is None else whole_number("seat", seat, 0, last_seat),
             called=self.called,
             forfeits=one_of("illegal_action", illegal_action, ("forfeit", "raise")) == "forfeit",
             same_step=same_step,
             max_steps=max_steps,
         )
+
+    table = settings
 
     def seed(self, key: int, rebuild: bool) -> None:
         """Seed the agents that keep a generator of their own; `rebuild` those that need it."""

@@ -40,7 +40,9 @@ class LudiEnv(gymnasium.Env[np.ndarray, Any]):
         self._renderer = rendering.Renderer(game, render_mode)
         self.render_mode = self._renderer.mode
         self._opponents = Opponents(game, opponent)
-        self._table = self._opponents.table(seat, illegal_action, same_step=False, max_steps=0)
+        self._settings = self._opponents.settings(
+            seat, illegal_action, same_step=False, max_steps=0
+        )
         self._state = np.zeros(game.state_size, np.int64)
         self._ledger = np.zeros(episode.LEDGER_SIZE, np.int64)
         self._dealer: np.random.Generator | None = None  # the generator that began the deals
@@ -49,6 +51,9 @@ class LudiEnv(gymnasium.Env[np.ndarray, Any]):
 
     def __getstate__(self) -> dict[str, Any]:
         return {**self.__dict__, "_advance": None}
+
+    def __setstate__(self, attributes: dict[str, Any]) -> None:
+        self.__dict__.update(episode.upgraded(attributes))
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
@@ -62,7 +67,7 @@ class LudiEnv(gymnasium.Env[np.ndarray, Any]):
             self._dealer = self.np_random
             self._ledger[DEAL] = deal_streams(self._dealer, 1)[0]
         self._playing = False
-        if self._table.called:
+        if self._settings.called:
             self._opponents.seed(int(self._ledger[DEAL]), rebuild=reseeded)
         if loaded is None:
             self._ledger[PHASE] = DEALING
@@ -76,7 +81,7 @@ class LudiEnv(gymnasium.Env[np.ndarray, Any]):
             raise NotPlayingError.before_step(started=self._dealer is not None)
         if type(action) is not int or not 0 <= action < self.game.n_actions:
             action = self.game.check_action(action)
-        if self._table.called:
+        if self._settings.called:
             before = self._state.copy(), self._ledger.copy()
             try:
                 observation, mask, reward, events = self._play(action)
@@ -99,7 +104,7 @@ class LudiEnv(gymnasium.Env[np.ndarray, Any]):
         """Seat other opponents, from the next move on."""
         self._opponents = Opponents(self.game, opponent)
         self._opponents.seed(int(self._ledger[DEAL]), rebuild=True)
-        self._table = self._table._replace(called=self._opponents.called)
+        self._settings = self._settings._replace(called=self._opponents.called)
 
     def position(self) -> Position:
         """The current position as plain data."""
@@ -123,16 +128,16 @@ class LudiEnv(gymnasium.Env[np.ndarray, Any]):
         return self._state
 
     def _play(self, action: int) -> tuple[np.ndarray, np.ndarray, float, int]:
-        game, table, state, ledger = self.game, self._table, self._state, self._ledger
+        game, settings, state, ledger = self.game, self._settings, self._state, self._ledger
         seen, mask = np.empty(game.layout.size, _FLOAT32), np.empty(game.n_actions, _INT8)
         advance = self._advance
         if advance is None:
-            arguments = game.rules, table, state, ledger, action, seen, mask, seen
+            arguments = game.rules, settings, state, ledger, action, seen, mask, seen
             advance = self._advance = bound(episode.advance, *arguments)
-        reward, events = advance(game.rules, table, state, ledger, action, seen, mask, seen)
+        reward, events = advance(game.rules, settings, state, ledger, action, seen, mask, seen)
         while events == WAITING:
             action = int(self._opponents.reply(state[None], ledger[None])[0])
-            reward, events = advance(game.rules, table, state, ledger, action, seen, mask, seen)
+            reward, events = advance(game.rules, settings, state, ledger, action, seen, mask, seen)
         if events == REFUSED:
             raise game.illegal_action_error(state, action)
         self._playing = not events

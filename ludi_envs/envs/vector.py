@@ -52,8 +52,8 @@ class LudiVectorEnv(VectorEnv):
         if max_episode_steps not in (None, -1):
             max_steps = whole_number("max_episode_steps", max_episode_steps, 1, 2**63 - 1)
         opponents = Opponents(game, opponent)
-        table = opponents.table(seat, illegal_action, self._same_step, max_steps)
-        self.batch = Batch(game, num_envs, opponents, table, threads)
+        settings = opponents.settings(seat, illegal_action, self._same_step, max_steps)
+        self.batch = Batch(game, num_envs, opponents, settings, threads)
         self.num_envs = self.batch.size
         self._final_masks = Recycler((self.num_envs, game.n_actions), np.int8)
         self._renderer = rendering.Renderer(game, render_mode)

@@ -24,7 +24,7 @@ from ludi_envs.game import Game
 from ludi_envs.jit.compilation import compiled, inlined
 
 
-class OneThrowAhead(KeyedAgent):
+class Heuristic(KeyedAgent):
     def __init__(self, game: Game, seed: int | None = None) -> None:
         super().__init__(game, seed)
         level_odds(game.options["runs"])  # built now, rather than on the first move's clock
@@ -33,6 +33,9 @@ class OneThrowAhead(KeyedAgent):
         actions, worth = np.empty(len(states), np.int64), np.empty(N_LEVELS, np.float32)
         _choose(self.game.rules, level_odds(self.game.options["runs"]), states, worth, actions)
         return actions
+
+
+OneThrowAhead = Heuristic  # its name in environments that version 1 pickled
 
 
 @compiled

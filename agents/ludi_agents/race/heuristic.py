@@ -7,6 +7,8 @@ by one slide or, failing that, by two, of which it tries a random eighth each tu
 It never plays against a rival. Ties are broken at random.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
 from ludi_agents.race.routes import MAX_LEGAL, MISSED, costs_after, list_actions, new_scratch
@@ -20,16 +22,25 @@ from ludi_envs.randomness import below, derive
 _PAIRS_TRIED_ONE_IN = 8  # trying all would cost thirty times as much as any other decision
 
 
-class ShortestRoute(KeyedAgent):
+class Heuristic(KeyedAgent):
     def choose(self, states: State, keys: np.ndarray) -> np.ndarray:
         actions = np.empty(len(states), np.int64)
-        _choose(self.game.rules, states, keys, new_lists(), new_scratch(), actions)
+        lists = _Lists(*np.empty((4, MAX_LEGAL), np.int64), np.empty(STATE_SIZE, np.int64))
+        _choose(self.game.rules, states, keys, lists, new_scratch(), actions)
         return actions
 
 
-def new_lists() -> np.ndarray:
+ShortestRoute = Heuristic  # its name in environments that version 1 pickled
+
+
+class _Lists(NamedTuple):
     """Room for the legal actions and their costs, now and one slide on, and for that state."""
-    return np.empty((5, MAX_LEGAL), np.int64)
+
+    actions: np.ndarray
+    costs: np.ndarray
+    second_actions: np.ndarray
+    second_costs: np.ndarray
+    after: np.ndarray
 
 
 @compiled
@@ -37,7 +48,7 @@ def _choose(
     rules: RaceRules,
     states: State,
     keys: np.ndarray,
-    lists: np.ndarray,
+    lists: _Lists,
     scratch: np.ndarray,
     actions: np.ndarray,
 ) -> None:
@@ -47,10 +58,10 @@ def _choose(
 
 @compiled
 def best_action(
-    rules: RaceRules, state: State, key: int, lists: np.ndarray, scratch: np.ndarray
+    rules: RaceRules, state: State, key: int, lists: _Lists, scratch: np.ndarray
 ) -> int:
     seat = state[TO_MOVE]
-    actions, costs = lists[0, : list_actions(rules, state, lists[0])], lists[1]
+    actions, costs = lists.actions[: list_actions(rules, state, lists.actions)], lists.costs
     cost_now = costs_after(rules, state, seat, actions, costs, scratch)
     missed_now = least_missed = cost_now // MISSED
     for index in range(len(actions)):
@@ -85,11 +96,11 @@ def _add_second_slides(
     key: int,
     actions: np.ndarray,
     missed_now: int,
-    lists: np.ndarray,
+    lists: _Lists,
     scratch: np.ndarray,
 ) -> None:
     """Give some slides the cost after the best next action, where that gains a stage."""
-    seat, costs, after = state[TO_MOVE], lists[1], lists[4, :STATE_SIZE]
+    seat, costs, after = state[TO_MOVE], lists.costs, lists.after
     for index in range(len(actions)):
         is_slide = rules.size * rules.size <= actions[index] < idle_action(rules)
         if is_slide and below(derive(key, index), _PAIRS_TRIED_ONE_IN) == 0:
@@ -97,8 +108,8 @@ def _add_second_slides(
                 after[entry] = state[entry]
             play(rules, after, actions[index], 0)
             after[TO_MOVE] = seat
-            seconds = lists[2, : list_actions(rules, after, lists[2])]
-            costs_after(rules, after, seat, seconds, lists[3], scratch)
+            seconds = lists.second_actions[: list_actions(rules, after, lists.second_actions)]
+            costs_after(rules, after, seat, seconds, lists.second_costs, scratch)
             for second in range(len(seconds)):
-                if lists[3, second] // MISSED < missed_now:
-                    costs[index] = min(costs[index], lists[3, second] + 1)
+                if lists.second_costs[second] // MISSED < missed_now:
+                    costs[index] = min(costs[index], lists.second_costs[second] + 1)
