@@ -15,6 +15,7 @@ from ludi_envs.envs.episode import DEAL, DEALING, ENDED, LEDGER_SIZE, PHASE, PLA
 from ludi_envs.envs.opponents import Opponents
 from ludi_envs.errors import LudiError, NotPlayingError
 from ludi_envs.game import Game
+from ludi_envs.io.formats import check_format
 from ludi_envs.jit.compilation import bound
 from ludi_envs.options import whole_number
 
@@ -133,8 +134,7 @@ class Batch:
         for name in ("format", "rules", "positions", "ledgers"):
             if name not in saved:
                 raise LudiError(f"not a saved batch: it has no {name!r}")
-        if np.ravel(saved["format"]).tolist() != [SAVE_FORMAT]:
-            raise LudiError(f"this batch was saved in format {saved['format']}, by a newer Ludi")
+        check_format("the saved batch", np.squeeze(saved["format"]).tolist(), SAVE_FORMAT)
         rules = np.asarray(saved["rules"], np.uint8).tobytes().decode(errors="replace")
         if rules != self._rules_text():
             raise LudiError(f"this batch plays {self._rules_text()}, but the saved one {rules}")

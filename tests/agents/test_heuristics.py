@@ -54,7 +54,7 @@ def test_route_costs_agree_with_a_plain_search(variant):
         make_game("PictoRace", variant=variant, players=3, stages=4, max_turns=4),
         np.random.default_rng(1),
     )
-    scratch, costs = routes.new_scratch(), np.empty(routes.MAX_LEGAL, np.int64)
+    scratch, costs = routes.new_workspace(), np.empty(routes.MAX_LEGAL, np.int64)
     for state in playout(game, rng)[3:-1]:
         legal, seat = np.flatnonzero(game.mask(state)), int(rng.integers(3))
         cost = routes.costs_after(game.rules, state, seat, legal, costs, scratch)

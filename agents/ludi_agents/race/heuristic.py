@@ -11,7 +11,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ludi_agents.race.routes import MAX_LEGAL, MISSED, costs_after, list_actions, new_scratch
+from ludi_agents.race.routes import (
+    MAX_LEGAL,
+    MISSED,
+    Workspace,
+    costs_after,
+    list_actions,
+    new_workspace,
+)
 from ludi_envs.agent import KeyedAgent
 from ludi_envs.constants import TO_MOVE, State
 from ludi_envs.jit.compilation import compiled
@@ -26,7 +33,7 @@ class Heuristic(KeyedAgent):
     def choose(self, states: State, keys: np.ndarray) -> np.ndarray:
         actions = np.empty(len(states), np.int64)
         lists = _Lists(*np.empty((4, MAX_LEGAL), np.int64), np.empty(STATE_SIZE, np.int64))
-        _choose(self.game.rules, states, keys, lists, new_scratch(), actions)
+        _choose(self.game.rules, states, keys, lists, new_workspace(), actions)
         return actions
 
 
@@ -49,27 +56,23 @@ def _choose(
     states: State,
     keys: np.ndarray,
     lists: _Lists,
-    scratch: np.ndarray,
+    work: Workspace,
     actions: np.ndarray,
 ) -> None:
     for row in range(len(states)):
-        actions[row] = best_action(rules, states[row], keys[row], lists, scratch)
+        actions[row] = best_action(rules, states[row], keys[row], lists, work)
 
 
 @compiled
-def best_action(
-    rules: RaceRules, state: State, key: int, lists: _Lists, scratch: np.ndarray
-) -> int:
+def best_action(rules: RaceRules, state: State, key: int, lists: _Lists, work: Workspace) -> int:
     seat = state[TO_MOVE]
     actions, costs = lists.actions[: list_actions(rules, state, lists.actions)], lists.costs
-    cost_now = costs_after(rules, state, seat, actions, costs, scratch)
+    cost_now = costs_after(rules, state, seat, actions, costs, work)
     missed_now = least_missed = cost_now // MISSED
     for index in range(len(actions)):
         least_missed = min(least_missed, costs[index] // MISSED)
     if 0 < missed_now == least_missed and state[TOKENS + seat] not in (0, 1):
-        _add_second_slides(
-            rules, state, derive(key, MAX_LEGAL), actions, missed_now, lists, scratch
-        )
+        _add_second_slides(rules, state, derive(key, MAX_LEGAL), actions, missed_now, lists, work)
     best, best_rank, ties = 0, 1 << 62, 0
     for index in range(len(actions)):
         is_slide = actions[index] >= rules.size * rules.size
@@ -97,7 +100,7 @@ def _add_second_slides(
     actions: np.ndarray,
     missed_now: int,
     lists: _Lists,
-    scratch: np.ndarray,
+    work: Workspace,
 ) -> None:
     """Give some slides the cost after the best next action, where that gains a stage."""
     seat, costs, after = state[TO_MOVE], lists.costs, lists.after
@@ -109,7 +112,7 @@ def _add_second_slides(
             play(rules, after, actions[index], 0)
             after[TO_MOVE] = seat
             seconds = lists.second_actions[: list_actions(rules, after, lists.second_actions)]
-            costs_after(rules, after, seat, seconds, lists.second_costs, scratch)
+            costs_after(rules, after, seat, seconds, lists.second_costs, work)
             for second in range(len(seconds)):
                 if lists.second_costs[second] // MISSED < missed_now:
                     costs[index] = min(costs[index], lists.second_costs[second] + 1)
