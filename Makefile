@@ -14,7 +14,7 @@ demo: $(VENV)/.train
 # A cache of its own, so that the tests compile today's code and leave the user's cache alone.
 test: lint browser
 	cache=$$(mktemp -d) && trap 'rm -rf "$$cache"' EXIT && \
-	LUDI_CACHE_DIR="$$cache" NUMBA_CACHE_DIR="$$cache/numba" $(BIN)/python -m pytest -n 2 --dist worksteal -ra
+	LUDI_CACHE_DIR="$$cache" NUMBA_CACHE_DIR= $(BIN)/python -m pytest -n 2 --dist worksteal -ra
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .

@@ -8,6 +8,7 @@ from typing import Any
 
 import gymnasium
 
+from ludi_envs import old_paths  # noqa: F401  (saved specs name the old entry points)
 from ludi_envs.errors import LudiError, unknown_name
 from ludi_envs.game import Game
 

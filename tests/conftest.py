@@ -14,6 +14,25 @@ settings.register_profile(
 settings.load_profile("ludi")
 
 
+def pytest_configure(config):
+    """Keep out of the user's cache. Workers and child processes inherit the folder."""
+    if "LUDI_CACHE_DIR" not in os.environ:
+        os.environ["LUDI_CACHE_DIR"] = str(config.rootpath / ".cache")
+        os.environ.pop("NUMBA_CACHE_DIR", None)
+
+
+@pytest.fixture
+def third_game():
+    """Register the game in `sticks/` for one test."""
+    import gymnasium
+
+    from ludi_envs.registry import GAMES, register_game
+
+    register_game("Sticks-v0", "sticks.game:Sticks")
+    yield
+    del GAMES["Sticks-v0"], gymnasium.registry["Sticks-v0"]
+
+
 @pytest.fixture
 def ludi(tmp_path):
     """Run the real command in an empty folder."""

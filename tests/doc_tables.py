@@ -5,8 +5,8 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
+from ludi_agents.builtin import BUILT_IN
 from ludi_agents.networks.architectures import POLICIES
-from ludi_agents.specs import BUILT_IN
 from ludi_envs import make_game
 from ludi_train.config import TrainConfig
 from ludi_train.sweeps.config import Space, SweepSection

@@ -6,17 +6,24 @@ import pickle
 import numpy as np
 import pytest
 
-from cases import EVERY_TABLE, VARIANTS, playout
+from cases import EVERY_TABLE, VARIANTS, named, playout
 from ludi_agents import make_agent
 from ludi_envs import LudiError, make_game
+from ludi_envs.registry import GAMES
+
+pytestmark = pytest.mark.usefixtures("third_game")
+
+# Every game in the registry under its defaults, whether or not `cases.py` lists rule sets for it.
+REGISTERED = [named(env_id) for env_id in (*GAMES, "Sticks-v0")]
 
 
-@pytest.mark.parametrize(("env_id", "rules"), EVERY_TABLE)
+@pytest.mark.parametrize(("env_id", "rules"), [*REGISTERED, *EVERY_TABLE])
 def test_whole_games(env_id, rules):
     game, rng = make_game(env_id, **rules), np.random.default_rng(0)
     space, players = game.layout.space(), game.players
     assert (space.low < space.high).all()
-    assert space == make_game(env_id, variant=game.options["variant"]).layout.space()
+    variant = {name: value for name, value in rules.items() if name == "variant"}
+    assert space == make_game(env_id, **variant).layout.space()
     for agent in (None, make_agent("random", game), make_agent("heuristic", game)):
         *states, end = playout(game, rng, agent)
         for state in states:
@@ -40,7 +47,7 @@ def test_whole_games(env_id, rules):
             game.play(end, game.idle_action, rng)
 
 
-@pytest.mark.parametrize(("env_id", "rules"), VARIANTS)
+@pytest.mark.parametrize(("env_id", "rules"), [*REGISTERED, *VARIANTS])
 def test_playing_leaves_the_old_state_alone_and_games_pickle(env_id, rules):
     game, rng = make_game(env_id, **rules), np.random.default_rng(0)
     state = game.start(rng)

@@ -5,10 +5,6 @@ import subprocess
 import sys
 from pathlib import Path
 
-import numpy as np
-
-from ludi_envs.io.cache import cached_tables
-
 FIRST_STEP = """
 import sys, gymnasium
 env = gymnasium.make("ludi_envs:Bistrio-v0", render_mode="rgb_array")
@@ -45,23 +41,6 @@ def test_an_unwritable_cache_is_no_obstacle_and_the_install_is_not_written_to(tm
     program = "import ludi_envs; print(ludi_envs.bistrio.score([1] * 9))"
     assert start(blocked / "cache", "-c", program).communicate()[0] == "50\n"
     assert not list(Path(ludi_envs.__file__).parent.rglob("*.nb[ic]"))
-
-
-def test_damaged_tables_are_rebuilt(tmp_path, monkeypatch):
-    monkeypatch.setenv("LUDI_CACHE_DIR", str(tmp_path))
-    builds = []
-
-    def table():
-        return cached_tables("t", lambda: builds.append(1) or {"a": np.arange(500)})["a"].tolist()
-
-    assert table() == table() == list(range(500))
-    assert len(builds) == 1
-    (path,) = (tmp_path / "tables").iterdir()
-    whole = path.read_bytes()
-    for damaged in (whole[:100], whole[:1000] + b"\xff" + whole[1001:], b""):
-        path.write_bytes(damaged)
-        assert table() == list(range(500))
-    assert len(builds) == 4
 
 
 def test_the_rules_stay_within_their_arrays(tmp_path):

@@ -10,7 +10,8 @@ from rich.table import Table
 from rich.text import Text
 
 from ludi_arena.output import text
-from ludi_arena.output.text import count, elo, percent, printable
+from ludi_arena.output.text import count, elo, percent
+from ludi_envs.errors import printable
 
 MAX_PAIRINGS = 28  # those of eight entrants; the page shows them all
 _UNLIMITED_WIDTH = 10_000

@@ -4,7 +4,7 @@ from typing import Annotated, Any
 
 import typer
 
-EnvName = Annotated[str, typer.Argument(metavar="ENV", help="Bistrio or PictoRace.")]
+EnvName = Annotated[str, typer.Argument(metavar="ENV", help="A game: see `ludi list games`.")]
 Assignments = Annotated[
     list[str] | None,
     typer.Option("--set", metavar="KEY=VALUE", help="Set an option. May be repeated."),

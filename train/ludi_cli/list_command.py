@@ -13,7 +13,7 @@ def list_things(
     ] = None,
 ) -> None:
     """List the games with their options, the agents and the shipped configs."""
-    from ludi_agents.specs import BUILT_IN
+    from ludi_agents.builtin import BUILT_IN
     from ludi_envs.configs import shipped_configs
     from ludi_envs.options import one_of
     from ludi_envs.registry import GAMES, game_class
