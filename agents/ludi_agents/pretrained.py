@@ -5,16 +5,17 @@ from pathlib import Path
 from ludi_envs.agent import KeyedAgent
 from ludi_envs.errors import require_extra
 from ludi_envs.game import Game
+from ludi_envs.registry import require_part
 
-MODELS = Path(__file__).parent / "models"
+
+def shipped_model(game: Game) -> Path:
+    """A game's part `pretrained` has `model_name(game)`, and the folder `models` beside it."""
+    part = require_part(game, "ludi_agents", "pretrained")
+    return Path(str(part.__file__)).with_name("models") / part.model_name(game)
 
 
 def make_pretrained(game: Game, seed: int | None = 0, deterministic: bool = True) -> KeyedAgent:
     require_extra("train", "the pretrained agent")
     from ludi_agents.networks.agent import load_agent
 
-    if game.id == "Bistrio-v0":
-        name = "bistrio-solo" if game.players == 1 else "bistrio"
-    else:
-        name = "race-selfplay"
-    return load_agent(MODELS / name, game, seed, deterministic)
+    return load_agent(shipped_model(game), game, seed, deterministic)

@@ -3,12 +3,8 @@
 The policies need the `train` extra, and are imported when first named. The wrappers need no torch.
 """
 
-import pkgutil
-from typing import Any
-
-from ludi_agents.networks.architectures import POLICIES
+from ludi_agents.networks.architectures import policy_class
 from ludi_agents.networks.wrappers import FeatureObservation, VectorFeatureObservation
-from ludi_envs.errors import require_extra
 
 __all__ = [
     "DicePolicy",
@@ -18,9 +14,4 @@ __all__ = [
     "VectorFeatureObservation",
 ]
 
-
-def __getattr__(name: str) -> Any:
-    if name not in __all__:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    require_extra("train", name)
-    return pkgutil.resolve_name(POLICIES[name].policy)
+__getattr__ = policy_class

@@ -9,8 +9,8 @@ import torch
 from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
 
 from ludi_agents.networks.model import read_model
+from ludi_agents.networks.policies import ScoringPolicy
 from ludi_agents.networks.sb3_zip import read_zip
-from ludi_agents.networks.scoring_policy import ScoringPolicy
 from ludi_envs.agent import KeyedAgent
 from ludi_envs.constants import State
 from ludi_envs.errors import LudiError

@@ -7,9 +7,10 @@ from typing import Annotated, Any
 from pydantic import BeforeValidator, Field, field_validator
 
 from ludi_envs.configs import Section, Whole
-from ludi_envs.errors import LudiError, shown
+from ludi_envs.errors import LudiError, require_extra, shown
 from ludi_envs.game import Game
 from ludi_envs.options import one_of
+from ludi_envs.registry import GAMES, find_part, game_class
 
 MAX_WIDTH = 4096
 MAX_LAYERS = 16
@@ -52,48 +53,39 @@ class ScorerOptions(Section):
     """The activation's name in `torch.nn`."""
 
 
-class DiceOptions(ScorerOptions):
-    rank: Annotated[Whole, Field(ge=8, le=MAX_WIDTH, multiple_of=8)] = 32
-    """How many three-way products of the colours make up a reroll's logit; a multiple of 8."""
-
-
 @dataclass(frozen=True)
 class Architecture:
+    """A game lists its own by name, as `POLICIES` in its part `architectures`."""
+
     policy: str
     options: type[Section]
-    game: str | None = None  # None for a policy that plays any
     features: str | None = None
 
 
-_HERE = "ludi_agents.networks"
-POLICIES = {
-    "MlpPolicy": Architecture("sb3_contrib.ppo_mask:MlpPolicy", MlpOptions),
-    "DicePolicy": Architecture(
-        f"{_HERE}.policies:DicePolicy",
-        DiceOptions,
-        "Bistrio-v0",
-        "ludi_agents.bistrio.features:KeptDice",
-    ),
-    "OddsPolicy": Architecture(
-        f"{_HERE}.policies:OddsPolicy",
-        ScorerOptions,
-        "Bistrio-v0",
-        "ludi_agents.bistrio.features:Odds",
-    ),
-    "RoutePolicy": Architecture(
-        f"{_HERE}.policies:RoutePolicy",
-        ScorerOptions,
-        "PictoRace-v0",
-        "ludi_agents.race.features:Routes",
-    ),
-}
+_STOCK = {"MlpPolicy": Architecture("sb3_contrib.ppo_mask:MlpPolicy", MlpOptions)}
+
+
+def policies_of(game: Game | type[Game]) -> dict[str, Architecture]:
+    own = find_part(game, "ludi_agents", "architectures")
+    return _STOCK | (own.POLICIES if own else {})
+
+
+def all_policies() -> dict[str, Architecture]:
+    return {n: entry for game in GAMES for n, entry in policies_of(game_class(game)).items()}
+
+
+def policy_class(name: str) -> Any:
+    """A shipped policy's class, for a module's `__getattr__`."""
+    if not name.endswith("Policy") or name not in all_policies():
+        raise AttributeError(f"Ludi has no policy {name!r}")
+    require_extra("train", name)
+    return pkgutil.resolve_name(all_policies()[name].policy)
 
 
 def policy_name(name: object, game: Game) -> str:
     """The policy that `name` means, which must suit the game."""
-    suitable = [known for known, entry in POLICIES.items() if entry.game in (None, game.id)]
-    chosen = one_of("policy", name, list(POLICIES))
-    if chosen not in suitable:
+    chosen = one_of("policy", name, list(all_policies()))
+    if chosen not in (suitable := policies_of(game)):
         raise LudiError(
             f"policy {chosen} cannot play {game.title}; choose from: {', '.join(suitable)}"
         )
@@ -102,10 +94,12 @@ def policy_name(name: object, game: Game) -> str:
 
 def policy_arguments(name: str, options: dict[str, Any], game: Game) -> tuple[Any, dict[str, Any]]:
     """The class and the `policy_kwargs` that MaskablePPO takes, from checked options."""
-    arguments = {
-        **options,
-        "activation_fn": pkgutil.resolve_name(f"torch.nn:{options['activation_fn']}"),
-    }
-    if POLICIES[name].game:
-        arguments["rules"] = game.options
-    return pkgutil.resolve_name(POLICIES[name].policy), arguments
+    activation = pkgutil.resolve_name(f"torch.nn:{options['activation_fn']}")
+    rules = {} if name in _STOCK else {"rules": game.options}
+    return policy_class(name), {**options, "activation_fn": activation, **rules}
+
+
+def __getattr__(name: str) -> Any:  # until its users have switched to `policies_of`
+    if name == "POLICIES":
+        return all_policies()
+    raise AttributeError(name)

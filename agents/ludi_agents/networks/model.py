@@ -16,11 +16,12 @@ import torch
 from gymnasium.spaces import Discrete
 from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
 
-from ludi_agents.networks.architectures import POLICIES, policy_arguments, policy_name
+from ludi_agents.networks.architectures import all_policies, policy_arguments, policy_name
 from ludi_envs.configs import validate
 from ludi_envs.errors import LudiError, shown
 from ludi_envs.game import Game
 from ludi_envs.io.documents import Document, read_file
+from ludi_envs.io.formats import check_format
 from ludi_envs.io.storage import atomic_write, write_text
 from ludi_envs.race.tiles import names_a_file
 from ludi_envs.registry import make_game
@@ -105,8 +106,7 @@ def read_model(folder: Path) -> Model:
     described = document.data
     if not isinstance(described, dict) or "format" not in described:
         raise document.error([], "this is not the description of a model")
-    if described["format"] != MODEL_FORMAT:
-        raise document.error(["format"], f"format {shown(described['format'])} needs a newer Ludi")
+    check_format(folder / DESCRIPTION_FILE, described["format"], MODEL_FORMAT)
     try:
         game = game_from_file(described.get("game"), described.get("rules"))
         policy = policy_name(described.get("policy"), game)
@@ -126,7 +126,7 @@ def game_from_file(game_id: Any, rules: Any) -> Game:
 
 
 def checked_options(document: Document, policy: str) -> dict[str, Any]:
-    return validate(document, POLICIES[policy].options, "policy_kwargs").model_dump()
+    return validate(document, all_policies()[policy].options, "policy_kwargs").model_dump()
 
 
 def read_tensors(path: Path) -> tuple[Weights, dict[str, str]]:

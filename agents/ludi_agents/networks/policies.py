@@ -1,152 +1,125 @@
-"""Three MaskablePPO policies whose shape fits their game."""
+"""The base of the policies that compute every action's logit themselves."""
 
-from typing import Any
+import itertools
+from abc import abstractmethod
+from collections.abc import Mapping, Sequence
+from typing import Any, ClassVar
 
 import numpy as np
 import torch
+from gymnasium import spaces
+from sb3_contrib.common.maskable.distributions import MaskableDistribution
+from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
+from stable_baselines3.common.type_aliases import Schedule
+from torch import nn
 
-from ludi_agents.bistrio import features as dice_features
-from ludi_agents.bistrio.features import KEPT_FACES, LEAD, MIRRORED, POINTS, SCORE, TO_TARGET
-from ludi_agents.bistrio.odds import KEEP_INDEX, LEVELS, N_LEVELS
-from ludi_agents.bistrio.triple_product import TripleProduct
-from ludi_agents.networks.architectures import DiceOptions
-from ludi_agents.networks.scoring_policy import ScoringPolicy
-from ludi_agents.networks.wrappers import FEATURE_LIMIT
-from ludi_agents.race import features as route_features
+from ludi_agents.networks.architectures import policy_class
+from ludi_envs.errors import LudiError
+from ludi_envs.registry import make_game
 
-# A lone player's returns are points, which are far larger than a fresh network's outputs.
-_SOLO_VALUE_SCALE = 16
-# One bank competes with 511 rerolls.
-_BANK_HEAD_START = 5
+FORBIDDEN = -1e8
 
 
-class DicePolicy(ScoringPolicy):
-    """Bistrio from the observation alone.
+class ScoringPolicy(MaskableActorCriticPolicy):
+    """An ordinary MaskablePPO policy on the environment's own observation.
 
-    Each colour's kept dice get a learned vector, and a reroll's logit is a weighted sum of the
-    three vectors' products. That is blind to the colours' order, and taking every product for the
-    faces turned over as well makes it blind to f → 7 − f.
+    `rules` holds the game's options, as `env.unwrapped.game.options` gives them.
     """
 
-    game_id = "Bistrio-v0"
+    game_id: ClassVar[str]
 
-    def __init__(self, *arguments: Any, rank: int = 32, **options: Any) -> None:
-        self.rank = DiceOptions(rank=rank).rank
-        super().__init__(*arguments, **options)
+    def __init__(
+        self,
+        observation_space: spaces.Space,
+        action_space: spaces.Space,
+        lr_schedule: Schedule,
+        rules: Mapping[str, Any] | None = None,
+        net_arch: Sequence[int] = (64, 64),
+        activation_fn: type[nn.Module] = nn.ReLU,
+        **options: Any,
+    ) -> None:
+        game = make_game(self.game_id, **(rules or {}))
+        if observation_space.shape != (game.layout.size,):
+            raise LudiError(
+                f"{type(self).__name__} was given the rules {game!r}, but other observations: "
+                'pass policy_kwargs={"rules": env.unwrapped.game.options}, and no wrapper'
+            )
+        self.game = game
+        super().__init__(
+            observation_space, action_space, lr_schedule, list(net_arch), activation_fn, **options
+        )
 
-    def build_layers(self) -> None:
-        self.keep_net = self.perceptron(KEPT_FACES.shape[1], self.rank, gain=1)
-        self.actor = self.perceptron(dice_features.CONTEXT_SIZE, self.rank + 1, gain=0.01)
-        self.critic = self.perceptron(dice_features.CONTEXT_SIZE + 1, 1, gain=1)
+    @abstractmethod
+    def build_layers(self) -> None: ...
 
+    @abstractmethod
     def assess(self, observations: np.ndarray) -> tuple[torch.Tensor, torch.Tensor]:
-        context = self.tensor(dice_features.context(observations))
-        keeps = KEEP_INDEX[dice_features.hands(observations)]
-        vectors = self.keep_net(self.tensor(KEPT_FACES)).tanh()  # unbounded, a product can blow up
-        vectors = torch.cat([vectors, vectors[self.tensor(MIRRORED)]], dim=1)
-        bank, weights = self.actor(context).split([1, self.rank], dim=1)
-        rerolls = TripleProduct.apply(vectors, weights.repeat(1, 2), keeps)[:, 1:]
-        # The critic learns what the dice are worth from how much the actor likes its best reroll.
-        promise = (rerolls.amax(dim=1, keepdim=True) - rerolls.mean(dim=1, keepdim=True)).detach()
-        value = self.critic(torch.cat([context, promise / 8], dim=1))
-        logits = torch.cat([bank + _BANK_HEAD_START, rerolls], dim=1)
-        return logits, value * (_SOLO_VALUE_SCALE if self.game.players == 1 else 1)
+        """Every action's logit, and the position's value."""
+
+    def perceptron(self, inputs: int, outputs: int, gain: float) -> nn.Sequential:
+        """A network of `net_arch`, whose last layer starts at this gain."""
+        widths = [inputs, *self.net_arch]
+        layers: list[nn.Module] = []
+        for before, after in itertools.pairwise(widths):
+            layers += [nn.Linear(before, after), self.activation_fn()]
+            self.init_weights(layers[-2], gain=2**0.5)
+        layers.append(nn.Linear(widths[-1], outputs))
+        self.init_weights(layers[-1], gain=gain)
+        return nn.Sequential(*layers)
+
+    def tensor(self, array: np.ndarray) -> torch.Tensor:
+        return torch.as_tensor(array, device=self.device)
+
+    # These two do without MaskableCategorical, whose checks cost more than the networks do.
+
+    def forward(
+        self, obs: torch.Tensor, deterministic: bool = False, action_masks: Any = None
+    ) -> tuple[torch.Tensor, torch.Tensor, torch.Tensor]:
+        log_chances, values = self._log_chances(obs, action_masks)
+        if deterministic:
+            actions = log_chances.argmax(dim=1, keepdim=True)
+        else:
+            running = log_chances.exp().cumsum(dim=1)
+            draws = torch.rand_like(values) * (1 - 1e-6) * running[:, -1:]
+            actions = torch.searchsorted(running, draws, right=True)
+        return actions[:, 0], values, log_chances.gather(1, actions)[:, 0]
+
+    def evaluate_actions(
+        self, obs: torch.Tensor, actions: torch.Tensor, action_masks: Any = None
+    ) -> tuple[torch.Tensor, torch.Tensor, torch.Tensor]:
+        log_chances, values = self._log_chances(obs, action_masks)
+        entropy = -(log_chances.exp() * log_chances).sum(dim=1)
+        return values, log_chances.gather(1, actions[:, None])[:, 0], entropy
+
+    def get_distribution(self, obs: Any, action_masks: Any = None) -> MaskableDistribution:
+        distribution = self.action_dist.proba_distribution(self._log_chances(obs, action_masks)[0])
+        distribution.apply_masking(action_masks)
+        return distribution
+
+    def predict_values(self, obs: Any) -> torch.Tensor:
+        return self.assess(_array(obs))[1]
+
+    def _log_chances(self, obs: torch.Tensor, masks: Any) -> tuple[torch.Tensor, torch.Tensor]:
+        logits, values = self.assess(_array(obs))
+        if masks is not None:
+            allowed = torch.as_tensor(masks, device=self.device).reshape(logits.shape)
+            logits = logits + (1 - allowed.float()) * FORBIDDEN
+        # Below this a chance is denormal or zero, which makes exp many times slower.
+        return logits.log_softmax(dim=1).clamp(min=-80), values
+
+    def _build(self, lr_schedule: Schedule) -> None:
+        self.build_layers()
+        options: dict[str, Any] = {"lr": lr_schedule(1), **self.optimizer_kwargs}
+        self.optimizer = self.optimizer_class(self.parameters(), **options)
 
     def _get_constructor_parameters(self) -> dict[str, Any]:
-        return {**super()._get_constructor_parameters(), "rank": self.rank}
+        return {**super()._get_constructor_parameters(), "rules": self.game.options}
 
 
-class OddsPolicy(ScoringPolicy):
-    """Bistrio with the odds of each reroll.
-
-    A network says what each score would be worth on this scoreboard, and what banking is worth.
-    A reroll's logit is that worth averaged over the reroll's odds.
-    """
-
-    game_id = "Bistrio-v0"
-
-    # Good rerolls differ by a few points of chance, which must still part their logits.
-    _SHARPNESS = 16
-
-    def build_layers(self) -> None:
-        self.features = dice_features.Odds(self.game)
-        self.actor = self.perceptron(dice_features.CONTEXT_SIZE - N_LEVELS + 7, 1, gain=0.01)
-        self.critic = self.perceptron(self.features.context_size, 1, gain=1)
-
-    def assess(self, observations: np.ndarray) -> tuple[torch.Tensor, torch.Tensor]:
-        context, odds = self.features.dense(observations)
-        worth = self.actor(self.tensor(self._outcomes(context)))[..., 0] * self._SHARPNESS
-        rerolls = torch.bmm(worth[:, None, 1:], self.tensor(odds).transpose(1, 2))[:, 0, 1:]
-        value = self.critic(self.tensor(context))
-        logits = torch.cat([worth[:, :1] + _BANK_HEAD_START, rerolls], dim=1)
-        return logits, value * (_SOLO_VALUE_SCALE if self.game.players == 1 else 1)
-
-    def _outcomes(self, context: np.ndarray) -> np.ndarray:
-        """Banking, then each score: the context, and where those points would leave the player."""
-        shared = context[:, np.newaxis, N_LEVELS : dice_features.CONTEXT_SIZE]
-        points = np.empty((len(context), 1 + N_LEVELS), np.float32)
-        points[:, 0], points[:, 1:] = context[:, SCORE], LEVELS / POINTS
-        lead = context[:, [LEAD]] + points
-        short_of_target = context[:, [TO_TARGET]] * FEATURE_LIMIT - points
-        is_bank = np.broadcast_to(np.arange(1 + N_LEVELS) == 0, points.shape)
-        own = [
-            points,
-            points == 0,
-            lead,
-            np.tanh(2 * lead),
-            np.sign(lead),
-            short_of_target <= 0,
-            is_bank,
-        ]
-        return np.concatenate([shared.repeat(1 + N_LEVELS, axis=1), np.stack(own, axis=2)], axis=2)
+def __getattr__(name: str) -> Any:
+    """Zips saved by the first release look for the games' policies in this module."""
+    return policy_class(name)
 
 
-class RoutePolicy(ScoringPolicy):
-    """Picto Race: one small network scores each legal action from the routes that it leaves."""
-
-    game_id = "PictoRace-v0"
-
-    _MEMO_SIZE = 2**16
-
-    def build_layers(self) -> None:
-        self.features = route_features.Routes(self.game)
-        self.actor = self.perceptron(
-            route_features.CONTEXT_SIZE + route_features.ACTION_SIZE, 1, 0.01
-        )
-        self.critic = self.perceptron(route_features.CONTEXT_SIZE, 1, gain=1)
-        # Finding routes costs more than the network does, so an update reuses its rollout's.
-        self._memo: dict[bytes, tuple[np.ndarray, ...]] = {}
-        self._collecting = False
-
-    def set_training_mode(self, mode: bool) -> None:
-        if not mode:
-            self._memo.clear()
-        super().set_training_mode(mode)
-
-    def forward(self, *arguments: Any, **options: Any) -> Any:
-        self._collecting = len(self._memo) < self._MEMO_SIZE
-        try:
-            return super().forward(*arguments, **options)
-        finally:
-            self._collecting = False
-
-    def assess(self, observations: np.ndarray) -> tuple[torch.Tensor, torch.Tensor]:
-        contexts, counts, actions, features = self._describe(observations)
-        rows = np.repeat(np.arange(len(counts)), counts)
-        scores = self.actor(self.tensor(np.concatenate([contexts[rows], features], axis=1)))
-        logits = scores.new_zeros(len(counts), self.game.n_actions)
-        logits[self.tensor(rows), self.tensor(actions)] = scores[:, 0]
-        return logits, self.critic(self.tensor(contexts))
-
-    def _describe(self, observations: np.ndarray) -> tuple[np.ndarray, ...]:
-        keys = [observation.tobytes() for observation in observations]
-        if self.training and all(key in self._memo for key in keys):
-            return tuple(map(np.concatenate, zip(*map(self._memo.__getitem__, keys), strict=True)))
-        contexts, counts, actions, features = described = self.features.ragged(observations)
-        if self._collecting:
-            actions, features = actions.copy(), features.copy()  # free the room that was not used
-            ends = counts.cumsum().tolist()
-            for row, legal in enumerate(map(slice, [0, *ends], ends)):
-                own = slice(row, row + 1)
-                self._memo[keys[row]] = contexts[own], counts[own], actions[legal], features[legal]
-        return described
+def _array(observations: torch.Tensor) -> np.ndarray:
+    return observations.detach().float().cpu().numpy()

@@ -42,7 +42,7 @@ def read_zip(path: Path, game: Game) -> Model:
             data = json.loads(_member(archive, "data", MAX_DATA_BYTES))
             weights = _weights(_member(archive, "policy.pth", MAX_WEIGHT_BYTES))
         _check_spaces(data, game)
-        policy = policy_name(_policy(data["policy_class"]["__module__"], weights, game), game)
+        policy = policy_name(_policy(data["policy_class"]), game)
         options = checked_options(
             Document({"policy_kwargs": _options(data["policy_kwargs"])}), policy
         )
@@ -83,17 +83,16 @@ def _check_spaces(data: dict[str, Any], game: Game) -> None:
         )
 
 
-def _policy(module: str, weights: Weights, game: Game) -> str:
+def _policy(written: dict[str, Any]) -> str:
+    module = written["__module__"]
     if module == "sb3_contrib.common.maskable.policies":
         return "MlpPolicy"
-    if module != "ludi_agents.networks.policies":
+    if not module.startswith("ludi_agents."):
         raise LudiError(
             f"its policy comes from {shown(module)}; only MaskablePPO's MlpPolicy and Ludi's "
             "policies can be read without running code, so wrap it in a class of your own"
         )
-    if game.id != "Bistrio-v0":
-        return "RoutePolicy"
-    return "DicePolicy" if "keep_net.0.weight" in weights else "OddsPolicy"
+    return written["assess"].removeprefix("<function ").partition(".")[0]
 
 
 def _options(written: dict[str, Any]) -> dict[str, Any]:

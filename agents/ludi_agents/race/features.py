@@ -1,8 +1,10 @@
-"""What the Picto Race policy is given: the routes that each legal action leaves."""
+"""What `RoutePolicy` is given: the routes that each legal action leaves."""
+
+from typing import Any
 
 import numpy as np
 
-from ludi_agents.race.routes import MAX_LEGAL, MISSED, costs_after, list_actions, new_scratch
+from ludi_agents.race.routes import MAX_LEGAL, MISSED, costs_after, list_actions, new_workspace
 from ludi_envs.constants import OVER, TO_MOVE, State
 from ludi_envs.game import Game
 from ludi_envs.jit.bits import count_bits, has_bit
@@ -19,17 +21,31 @@ from ludi_envs.race.rules import (
     turns_left,
 )
 
-_STANDING_SIZE = 9  # the features of one player, as `_write_standing` writes them
-_RACE_SIZE = 2 * _STANDING_SIZE + 3
-CONTEXT_SIZE = _RACE_SIZE + 8
-ACTION_SIZE = _RACE_SIZE + 6
+Record = Any
+
+
+def _floats(names: str) -> list[tuple[str, Any]]:
+    return [(name, np.float32) for name in names.split()]
+
+
+# The network reads each record as a row of floats, so the order is that of its saved weights.
+_STANDING = np.dtype(
+    _floats("length missed close tokens no_tokens stages loose_stages loose_pawn landings")
+)
+_RACE = [("own", _STANDING), ("rival", _STANDING), *_floats("lead ahead not_behind")]
+_CONTEXT = np.dtype(
+    _RACE + _floats("most_gain most_harm most_swing can_gain placing placing_early turns rivals")
+)
+_ACTION = np.dtype(_RACE + _floats("is_slide wins gain small_gain harm small_harm"))
+CONTEXT_SIZE, ACTION_SIZE = _CONTEXT.itemsize // 4, _ACTION.itemsize // 4
+
+# By legal action: the costs of the routes that it leaves, and whose the rival's is.
+_BY_ACTION = [(name, np.int64, MAX_LEGAL) for name in ("own", "rival", "rival_seat", "other")]
+_WORK = np.dtype((np.record, [*_BY_ACTION, ("after", np.int64, STATE_SIZE)]))
 
 # In a route's length, a stage out of reach counts as this many moves.
 _DETOUR = 8
 _LONGEST = 24
-
-# The rows of the work array.
-_ACTIONS, _OWN, _RIVAL, _RIVAL_SEAT, _OTHER, _AFTER = range(6)
 
 
 class Routes:
@@ -48,9 +64,8 @@ class Routes:
         counts = np.zeros(len(states), np.int64)
         actions = np.empty(len(states) * MAX_LEGAL, np.int64)
         features = np.empty((len(actions), ACTION_SIZE), np.float32)
-        work = np.empty((_AFTER + 1, MAX_LEGAL), np.int64)
-        rules = self._game.rules
-        _describe_rows(rules, states, contexts, counts, actions, features, work, new_scratch())
+        described = contexts.ravel().view(_CONTEXT), counts, actions, features.ravel().view(_ACTION)
+        _describe_rows(self._game.rules, states, *described, np.empty(1, _WORK)[0], new_workspace())
         return contexts, counts, actions[: counts.sum()], features[: counts.sum()]
 
     def dense(self, observations: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -68,17 +83,15 @@ def _describe_rows(
     counts: np.ndarray,
     actions: np.ndarray,
     features: np.ndarray,
-    work: np.ndarray,
-    scratch: np.ndarray,
+    work: Record,
+    routes: Record,
 ) -> None:
     first = 0
     for row in range(len(states)):
         if not states[row, OVER]:
-            counts[row] = _describe(
-                rules, states[row], contexts[row], features[first:], work, scratch
-            )
-            for index in range(counts[row]):
-                actions[first + index] = work[_ACTIONS, index]
+            counts[row] = list_actions(rules, states[row], actions[first:])
+            legal = actions[first : first + counts[row]]
+            _describe(rules, states[row], legal, contexts[row], features[first:], work, routes)
             first += counts[row]
 
 
@@ -86,57 +99,53 @@ def _describe_rows(
 def _describe(
     rules: RaceRules,
     state: State,
-    context: np.ndarray,
+    actions: np.ndarray,
+    context: Record,
     features: np.ndarray,
-    work: np.ndarray,
-    scratch: np.ndarray,
-) -> int:
-    seat = state[TO_MOVE]
-    count = list_actions(rules, state, work[_ACTIONS])
-    actions, after = work[_ACTIONS, :count], work[_AFTER, :STATE_SIZE]
-    own_now = costs_after(rules, state, seat, actions, work[_OWN], scratch)
-    rival_now, rival = _nearest_rivals(rules, state, actions, work, scratch)
+    work: Record,
+    routes: Record,
+) -> None:
+    seat, after = state[TO_MOVE], work.after
+    own_now = costs_after(rules, state, seat, actions, work.own, routes)
+    rival_now, rival = _nearest_rivals(rules, state, actions, work, routes)
     most_gain = most_harm = most_swing = -_LONGEST
-    for index in range(count):
+    for index in range(len(actions)):
         for entry in range(STATE_SIZE):
             after[entry] = state[entry]
         play(rules, after, actions[index], 0)
-        own, theirs, row = work[_OWN, index], work[_RIVAL, index], features[index]
-        _write_race(rules, after, seat, own, work[_RIVAL_SEAT, index], theirs, row)
+        own, theirs, row = work.own[index], work.rival[index], features[index]
+        _write_race(rules, after, seat, own, work.rival_seat[index], theirs, row)
         gain, harm = _length(own_now) - _length(own), _length(theirs) - _length(rival_now)
-        row[_RACE_SIZE] = actions[index] >= rules.size * rules.size
-        row[_RACE_SIZE + 1] = own == 0
-        row[_RACE_SIZE + 2], row[_RACE_SIZE + 3] = gain / 4, min(max(gain, -1), 2)
-        row[_RACE_SIZE + 4], row[_RACE_SIZE + 5] = harm / 4, min(max(harm, -1), 2)
+        row.is_slide, row.wins = actions[index] >= rules.size * rules.size, own == 0
+        row.gain, row.small_gain = gain / 4, min(max(gain, -1), 2)
+        row.harm, row.small_harm = harm / 4, min(max(harm, -1), 2)
         most_gain, most_harm = max(most_gain, gain), max(most_harm, harm)
         most_swing = max(most_swing, gain + harm)
     _write_race(rules, state, seat, own_now, rival, rival_now, context)
-    context[_RACE_SIZE], context[_RACE_SIZE + 1] = most_gain / 4, most_harm / 4
-    context[_RACE_SIZE + 2], context[_RACE_SIZE + 3] = most_swing / 8, most_gain > 0
-    context[_RACE_SIZE + 4] = is_placing(state)
-    context[_RACE_SIZE + 5] = is_placing(state) and seat > 0
-    context[_RACE_SIZE + 6] = min(turns_left(rules, state) / rules.players, 32) / 32
-    context[_RACE_SIZE + 7] = max(rules.players - 2, 0) / 4
-    return count
+    context.most_gain, context.most_harm = most_gain / 4, most_harm / 4
+    context.most_swing, context.can_gain = most_swing / 8, most_gain > 0
+    context.placing, context.placing_early = is_placing(state), is_placing(state) and seat > 0
+    context.turns = min(turns_left(rules, state) / rules.players, 32) / 32
+    context.rivals = max(rules.players - 2, 0) / 4
 
 
 @inlined
 def _nearest_rivals(
-    rules: RaceRules, state: State, actions: np.ndarray, work: np.ndarray, scratch: np.ndarray
+    rules: RaceRules, state: State, actions: np.ndarray, work: Record, routes: Record
 ) -> tuple[int, int]:
     """Write the nearest rival's cost and seat after each action, and return those of now."""
     nobody = MISSED * MISSED
     cost_now, seat_now = nobody, -1
     for index in range(len(actions)):
-        work[_RIVAL, index], work[_RIVAL_SEAT, index] = nobody, -1
+        work.rival[index], work.rival_seat[index] = nobody, -1
     for place in range(1, rules.players):
         seat = (state[TO_MOVE] + place) % rules.players
-        cost = costs_after(rules, state, seat, actions, work[_OTHER], scratch)
+        cost = costs_after(rules, state, seat, actions, work.other, routes)
         if cost < cost_now:
             cost_now, seat_now = cost, seat
         for index in range(len(actions)):
-            if work[_OTHER, index] < work[_RIVAL, index]:
-                work[_RIVAL, index], work[_RIVAL_SEAT, index] = work[_OTHER, index], seat
+            if work.other[index] < work.rival[index]:
+                work.rival[index], work.rival_seat[index] = work.other[index], seat
     return cost_now, seat_now
 
 
@@ -147,29 +156,27 @@ def _length(cost: int) -> int:
 
 @compiled
 def _write_race(
-    rules: RaceRules, state: State, seat: int, own: int, rival: int, theirs: int, out: np.ndarray
+    rules: RaceRules, state: State, seat: int, own: int, rival: int, theirs: int, out: Record
 ) -> None:
-    _write_standing(rules, state, seat, own, out)
-    _write_standing(rules, state, rival, theirs, out[_STANDING_SIZE:])
+    _write_standing(rules, state, seat, own, out.own)
+    _write_standing(rules, state, rival, theirs, out.rival)
     lead = _length(theirs) - _length(own)
-    out[2 * _STANDING_SIZE] = min(max(lead, -8), 8) / 4
-    out[2 * _STANDING_SIZE + 1], out[2 * _STANDING_SIZE + 2] = lead > 0, lead >= 0
+    out.lead, out.ahead, out.not_behind = min(max(lead, -8), 8) / 4, lead > 0, lead >= 0
 
 
 @inlined
-def _write_standing(rules: RaceRules, state: State, seat: int, cost: int, out: np.ndarray) -> None:
-    out[0], out[1], out[2] = _length(cost) / 8, min(cost // MISSED, 2), cost <= 1
-    for index in range(3, _STANDING_SIZE):
-        out[index] = 0
+def _write_standing(rules: RaceRules, state: State, seat: int, cost: int, out: Record) -> None:
+    out.length, out.missed, out.close = _length(cost) / 8, min(cost // MISSED, 2), cost <= 1
+    out.tokens = out.no_tokens = out.stages = out.loose_stages = out.loose_pawn = out.landings = 0
     if seat < 0:
         return
     tokens = 4 if state[TOKENS + seat] == UNLIMITED else min(state[TOKENS + seat], 4)
-    out[3], out[4] = tokens / 2, tokens == 0
+    out.tokens, out.no_tokens = tokens / 2, tokens == 0
     left, loose = stages_left(rules, state, seat), neighbours(rules.size, holes(rules.size, state))
-    out[5] = count_bits(left) / 2
+    out.stages = count_bits(left) / 2
     for stage in range(rules.stages):  # a tile beside a hole can be slid away
-        out[6] += has_bit(left, stage) & has_bit(loose, state[STAGES + stage])
+        out.loose_stages += has_bit(left, stage) & has_bit(loose, state[STAGES + stage])
     pawn = state[PAWNS + seat]
     if pawn != UNPLACED:
-        out[7] = has_bit(loose, pawn)
-        out[8] = count_bits(landings(rules, state, pawn, rival_pawns(rules, state, seat))) / 4
+        out.loose_pawn = has_bit(loose, pawn)
+        out.landings = count_bits(landings(rules, state, pawn, rival_pawns(rules, state, seat))) / 4

@@ -16,13 +16,14 @@ from stable_baselines3.common.torch_layers import FlattenExtractor
 
 from cases import playout
 from ludi_agents import make_agent
-from ludi_agents.pretrained import MODELS
+from ludi_agents.pretrained import shipped_model
 from ludi_arena import evaluate
 from ludi_envs import LudiError, make_game
 from ludi_train import load_ppo
 from ludi_train.config import load_config
 
 BISTRIO = make_game("Bistrio")
+MODELS = {path.name: path for path in shipped_model(BISTRIO).parents[2].glob("*/models/*")}
 
 
 class Trap:
@@ -61,7 +62,7 @@ def test_the_shipped_agents_play_well(env_id, options, least):
     assert evaluate(env_id, "pretrained", games, regret=False, **options)["mean"] > least
 
 
-@pytest.mark.parametrize("folder", sorted(MODELS.iterdir()), ids=lambda folder: folder.name)
+@pytest.mark.parametrize("folder", sorted(MODELS.values()), ids=lambda folder: folder.name)
 def test_shipped_agents_are_small_and_fit_their_configs(folder):
     config, described = load_config(folder.name), json.loads((folder / "model.json").read_text())
     assert (described["policy"], described["policy_kwargs"]) == (
@@ -81,7 +82,7 @@ def test_loading_leaves_the_global_generators_alone(tmp_path):
     before = states()
     make_agent("pretrained", BISTRIO)
     make_agent(tmp_path / "own.zip", BISTRIO)
-    load_ppo(MODELS / "bistrio")
+    load_ppo(MODELS["bistrio"])
     assert states() == before
 
 
@@ -97,7 +98,7 @@ def test_a_model_can_sit_at_a_larger_table(env_id, spec):
 @pytest.mark.parametrize("game", [BISTRIO, make_game("PictoRace", variant="small")], ids=repr)
 def test_rules_that_a_model_cannot_play_are_named(game):
     with pytest.raises(LudiError) as caught:
-        make_agent(MODELS / "race-selfplay", game)
+        make_agent(MODELS["race-selfplay"], game)
     assert repr(game) in str(caught.value)
     assert repr(make_game("PictoRace")) in str(caught.value)
 
@@ -105,7 +106,7 @@ def test_rules_that_a_model_cannot_play_are_named(game):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"format": 2}, "newer Ludi"),
+        ({"format": 2}, "newer release"),
         ({"policy": "os:system"}, "unknown policy"),
         ({"policy_kwargs": {"activation_fn": "os.system"}}, "unknown activation"),
         ({"policy_kwargs": {"net_arch": [10**9]}}, "4096"),
@@ -116,7 +117,7 @@ def test_rules_that_a_model_cannot_play_are_named(game):
     ],
 )
 def test_a_damaged_model_is_refused(tmp_path, change, message):
-    folder = shutil.copytree(MODELS / "bistrio", tmp_path / "model")
+    folder = shutil.copytree(MODELS["bistrio"], tmp_path / "model")
     (folder / "model.json").write_text(
         json.dumps(json.loads((folder / "model.json").read_text()) | change)
     )
