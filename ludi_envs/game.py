@@ -1,9 +1,10 @@
 """A game under chosen options: the checked, plain-Python way into the compiled rules."""
 
+import importlib
 import operator
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
@@ -26,6 +27,8 @@ class Game(ABC):
 
     options: dict[str, Any]
     """Every rule option, resolved: `make_game(game.id, **game.options)` is the same game."""
+    given: dict[str, Any]
+    """The options that were asked for. The rest are defaults, some of which depend on these."""
     rules: Any
     """The options as compiled code takes them."""
     layout: Layout
@@ -35,15 +38,56 @@ class Game(ABC):
 
     def __init__(self, options: Mapping[str, Any], other_keywords: Sequence[str] = ()) -> None:
         self.options = read_options(self.declared_options, options, other_keywords)
+        self.given = {name: self.options[name] for name in options}
         self.players: int = self.options["players"]
         self._set_up()
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (self.options,)
+        return type(self), (self.given,)
 
     def __repr__(self) -> str:
         chosen = (f"{k}={shown(v)}" for k, v in self.options.items() if v is not None)
         return f"{self.id}({', '.join(chosen)})"
+
+    @classmethod
+    def option(cls, name: str) -> Option:
+        return {option.name: option for option in cls.declared_options}[name]
+
+    @classmethod
+    def from_stored(cls, rules: object) -> Self:
+        """The game of rules that were read from a file, and so may name no other file."""
+        if not isinstance(rules, Mapping):
+            raise LudiError(f"rules must be the game's options, written out, not {shown(rules)}")
+        for option in cls.declared_options:
+            if option.names_a_file(rules.get(option.name)):
+                raise LudiError(f"the rules' {option.name} must be listed, not named as a file")
+        return cls(rules)
+
+    @classmethod
+    def infer_options(cls, position: Position, given: Mapping[str, Any]) -> dict[str, Any]:
+        """The options that a position makes plain. Nothing in it has been checked yet."""
+        return {}
+
+    def with_options(self, **overrides: Any) -> Self:
+        """This game with some options changed. Those never asked for get their defaults anew."""
+        return type(self)(self.given | overrides)
+
+    @property
+    def house_rules(self) -> dict[str, Any]:
+        """The house rules that are not at their defaults."""
+        declared = (option for option in self.declared_options if option.is_house_rule)
+        return {o.name: self.options[o.name] for o in declared if self.options[o.name] != o.default}
+
+    @property
+    def stored_options(self) -> dict[str, Any]:
+        """The options as files hold them."""
+        usual = {k: v for k, v in self.options.items() if not self.option(k).is_house_rule}
+        return usual | self.house_rules
+
+    def differences(self, stored: object) -> dict[str, tuple[Any, Any]]:
+        """Each option in which stored rules differ: its value there, and in this game."""
+        theirs = self.from_stored(stored).options
+        return {k: (theirs[k], ours) for k, ours in self.options.items() if theirs[k] != ours}
 
     def same_rules(self, other: "Game") -> bool:
         return (self.id, self.options) == (other.id, other.options)
@@ -187,13 +231,15 @@ class Game(ABC):
         """The luck for `action`, from the next two throws of a record."""
         return 0
 
+    def picture(self, state: State) -> np.ndarray:
+        """The position drawn as an RGB image, by the `viewer` module of the game's folder."""
+        viewer = importlib.import_module("..viewer", type(self).__module__)
+        names = [f"seat {seat}" for seat in range(self.players)]
+        return viewer.picture(self, self._checked(state), names).pixels()
+
     @abstractmethod
     def text(self, state: State) -> str:
         """The position drawn in characters."""
-
-    @abstractmethod
-    def picture(self, state: State) -> np.ndarray:
-        """The position drawn as an RGB image."""
 
     @abstractmethod
     def _set_up(self) -> None:

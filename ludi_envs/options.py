@@ -1,8 +1,8 @@
 """Declaring a game's options once, and checking what users give for them."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, field
+from typing import Any, Literal
 
 import numpy as np
 
@@ -14,24 +14,56 @@ class Option:
     """One keyword of a game. A default of `None` depends on other options, or means "off"."""
 
     name: str
+    kind: Literal["number", "choice", "switch", "list"]
     default: Any
-    values: str
     meaning: str
-    check: Callable[[Any], Any]
+    low: int | None = None
+    high: int | None = None
+    choices: Mapping[str, str] = field(default_factory=dict)
+    """The words that it takes, each with its explanation. A number may take some too."""
+    read: Callable[[Any], Any] = list
+    """Makes a list of the value, which may be the path of a file that holds it."""
+    names_a_file: Callable[[Any], bool] = lambda value: False
+    is_house_rule: bool = False
+    """Stored rules leave a house rule out while it has its default."""
 
     @classmethod
-    def number(cls, name: str, default: int | None, low: int, high: int, meaning: str) -> "Option":
-        values = f"{low:,} to {high:,}"
-        return cls(name, default, values, meaning, lambda v: whole_number(name, v, low, high))
+    def number(
+        cls, name: str, default: int | None, low: int, high: int, meaning: str, **more: Any
+    ) -> "Option":
+        return cls(name, "number", default, meaning, low, high, **more)
 
     @classmethod
-    def choice(cls, name: str, choices: Sequence[str], meaning: str) -> "Option":
-        values = ", ".join(choices)
-        return cls(name, choices[0], values, meaning, lambda v: one_of(name, v, choices))
+    def choice(cls, name: str, choices: Mapping[str, str], meaning: str, **more: Any) -> "Option":
+        return cls(name, "choice", next(iter(choices)), meaning, choices=choices, **more)
 
     @classmethod
-    def switch(cls, name: str, default: bool | None, meaning: str) -> "Option":
-        return cls(name, default, "true, false", meaning, lambda v: true_or_false(name, v))
+    def switch(cls, name: str, default: bool | None, meaning: str, **more: Any) -> "Option":
+        return cls(name, "switch", default, meaning, **more)
+
+    @property
+    def values(self) -> str:
+        """What it takes, in words."""
+        if self.kind == "number":
+            return ", or ".join([f"{self.low:,} to {self.high:,}", *self.choices])
+        words = {"switch": "true, false", "list": f"a list of {self.name}, or a file"}
+        return words.get(self.kind, ", ".join(self.choices))
+
+    def check(self, value: Any) -> Any:
+        """The value as the game keeps it."""
+        if self.kind == "list":
+            return self.read(value)
+        if self.kind == "switch":
+            return true_or_false(self.name, value)
+        if self.kind == "choice" or (
+            isinstance(value, str) and value.strip().lower() in self.choices
+        ):
+            return one_of(self.name, value, list(self.choices))
+        if is_whole(value) and self.low <= value <= self.high:
+            return int(value)
+        raise LudiError(
+            f"{self.name} must be a whole number from {self.values}, not {shown(value)}"
+        )
 
 
 def read_options(
@@ -98,3 +130,9 @@ def position_fields(position: object, required: Sequence[str], defaults: Mapping
         if name not in position:
             raise LudiError(f"the position has no {name!r}; it needs {', '.join(required)}")
     return {**defaults, **position}
+
+
+def listed(position: Mapping[str, Any], name: str) -> list[Any]:
+    """A field of an unchecked position if it is a list, or else nothing."""
+    value = position.get(name)
+    return value if isinstance(value, list) else []

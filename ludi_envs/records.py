@@ -3,16 +3,17 @@
 import json
 import os
 from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 from ludi_envs.constants import Position, State
-from ludi_envs.errors import LudiError, shown
+from ludi_envs.errors import LudiError
 from ludi_envs.game import Game
 from ludi_envs.io.documents import user_path
+from ludi_envs.io.formats import check_format
 from ludi_envs.jit import kernels
 from ludi_envs.options import list_of, whole_number
-from ludi_envs.race.tiles import names_a_file
-from ludi_envs.registry import make_game
+from ludi_envs.registry import game_class
 
 RECORD_FORMAT = 1
 MAX_LINE_BYTES = 64_000_000
@@ -35,7 +36,7 @@ def make_record(
     return {
         "format": RECORD_FORMAT,
         "game": game.id,
-        "rules": game.options,
+        "rules": game.stored_options,
         "seed": seed,
         "seats": list(seats),
         "position": position,
@@ -60,8 +61,7 @@ def parse_record(line: bytes) -> Record:
         raise LudiError("this line is not a whole game record") from None
     if not isinstance(record, dict) or "format" not in record:
         raise LudiError("this line is not a game record")
-    if record["format"] != RECORD_FORMAT:
-        raise LudiError(f"record format {shown(record['format'])} needs a newer release of Ludi")
+    check_format("this record", record["format"], RECORD_FORMAT)
     for key, kind in _FIELDS.items():
         if not isinstance(record.get(key), kind):
             raise LudiError(f"the record's {key!r} is missing or damaged")
@@ -70,28 +70,42 @@ def parse_record(line: bytes) -> Record:
 
 def read_record(path: str | os.PathLike[str], number: int) -> Record:
     """Game `number` of a record file, counting from 0."""
-    path, count = user_path(path), 0
     whole_number("the game's number", number, 0, 2**63 - 1)
+    path, count = user_path(path), 0
+    for line in record_lines(path):
+        if count == number:
+            try:
+                return parse_record(line)
+            except LudiError as error:
+                raise LudiError(f"{path}, game {count}: {error}") from None
+        count += 1
+    raise LudiError(f"{path} holds {count} games, numbered from 0, so there is no game {number}")
+
+
+def record_lines(path: Path) -> Iterator[bytes]:
+    """The lines of a record file that are not blank: one for each game."""
     try:
         with path.open("rb") as file:
-            for line in _lines(file):
-                if count == number:
-                    return parse_record(line)
-                count += 1
+            while line := file.readline(MAX_LINE_BYTES + 1):
+                if len(line) > MAX_LINE_BYTES:
+                    raise LudiError(f"{path} has a line over the limit of {MAX_LINE_BYTES:,} bytes")
+                if line.strip():
+                    yield line
     except OSError as error:
         raise LudiError(f"cannot read {path}: {error.strerror}") from None
-    except LudiError as error:
-        raise LudiError(f"{path}, game {count}: {error}") from None
-    raise LudiError(f"{path} holds {count} games, numbered from 0, so there is no game {number}")
 
 
 def replay(record: Record) -> tuple[Game, list[State]]:
     """A record's game, and its states from the start to the end. A record that lies is refused."""
-    if names_a_file(record["rules"].get("tiles")):
-        raise LudiError("the record's tiles must be listed in it, not named as a file")
-    game = make_game(record["game"], **record["rules"])
+    return replay_with_luck(record)[:2]
+
+
+def replay_with_luck(record: Record) -> tuple[Game, list[State], list[int]]:
+    """The same, and the luck that each action used."""
+    game = game_class(record["game"]).from_stored(record["rules"])
     list_of("seats", record["seats"], game.players, "names")
     states, throws, thrown = [game.load(record["position"])], record["throws"], 0
+    lucks = []
     for ply, action in enumerate(record["actions"]):
         state, action = states[-1].copy(), game.check_action(action)
         luck = game.read_luck(action, throws[thrown : thrown + 2])
@@ -103,12 +117,13 @@ def replay(record: Record) -> tuple[Game, list[State]]:
             raise LudiError(f"move {ply} of the record does not fit its throws")
         thrown += len(used)
         states.append(state)
+        lucks.append(luck_used)
     shares = game.shares(states[-1])
     reached = None if shares is None else shares.tolist()
     stated = None if record["result"].get("forfeit") else record["result"].get("shares")
     if thrown != len(throws) or reached != stated:
         raise LudiError("the record's moves do not lead to its result")
-    return game, states
+    return game, states, lucks
 
 
 _FIELDS = {
@@ -120,11 +135,3 @@ _FIELDS = {
     "throws": list,
     "result": dict,
 }
-
-
-def _lines(file: Any) -> Iterator[bytes]:
-    while line := file.readline(MAX_LINE_BYTES + 1):
-        if len(line) > MAX_LINE_BYTES:
-            raise LudiError(f"a line is longer than the limit of {MAX_LINE_BYTES:,} bytes")
-        if line.strip():
-            yield line

@@ -1,11 +1,9 @@
 """Bistrio's options, and its parts joined into a `Game`."""
 
-import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import Any
 
-import numpy as np
-
-from ludi_envs.bistrio import observation, position, rules, text
+from ludi_envs.bistrio import dice, observation, position, rules, text
 from ludi_envs.bistrio.constants import (
     BANK,
     MAX_PLAYERS,
@@ -14,19 +12,17 @@ from ludi_envs.bistrio.constants import (
     N_ACTIONS,
     RUNS,
     STATE_SIZE,
-    THROW_BITS,
-    THROW_MASK,
     VARIANTS,
 )
 from ludi_envs.bistrio.rules import BistrioRules
 from ludi_envs.bistrio.scoring import score_table
 from ludi_envs.constants import Position, State
-from ludi_envs.errors import LudiError, shown
+from ludi_envs.errors import LudiError
 from ludi_envs.game import Game
 from ludi_envs.jit import interface
 from ludi_envs.options import Option
 
-interface.provide(BistrioRules, rules, observation)
+interface.provide(BistrioRules, rules, dice, observation)
 
 
 class Bistrio(Game):
@@ -88,22 +84,15 @@ class Bistrio(Game):
     def text(self, state: State) -> str:
         return text.draw(self.options, self.dump(state), state)
 
-    def picture(self, state: State) -> np.ndarray:
-        from ludi_envs.bistrio import viewer
-
-        return viewer.draw(self, self._checked(state))
-
     def write_throws(self, luck_used: Sequence[int]) -> list[str]:
-        throws = (throw for luck in luck_used for throw in (luck >> THROW_BITS, luck & THROW_MASK))
-        return [f"{throw:09o}".replace("0", "-") for throw in throws if throw]
+        return dice.write_throws(luck_used)
 
     def read_luck(self, action: int, throws: Sequence[str]) -> int:
-        for throw in throws:
-            if not isinstance(throw, str) or not re.fullmatch("[-1-6]{9}", throw):
-                raise LudiError(f"a throw is nine faces or dashes, not {shown(throw)}")
-        # Any face stands in for a missing one: a replay checks the throws that it used.
-        first, second, *_ = (int(t.replace("-", "1"), 8) for t in [*throws, "-" * 9, "-" * 9])
-        return first if action == BANK else first << THROW_BITS | second
+        return dice.read_luck(action, throws)
+
+    @classmethod
+    def infer_options(cls, fields: Position, given: Mapping[str, Any]) -> dict[str, Any]:
+        return position.infer_options(fields)
 
     def _load(self, fields: Position) -> State:
         return position.load(self.rules, fields)

@@ -17,7 +17,8 @@ from ludi_envs.bistrio.constants import (
     TOP_SCORE,
     TOTALS,
 )
-from ludi_envs.bistrio.rules import BistrioRules, is_finished, sort_and_score
+from ludi_envs.bistrio.dice import lay_dice
+from ludi_envs.bistrio.rules import BistrioRules, is_finished
 from ludi_envs.constants import OVER, TO_MOVE, State
 from ludi_envs.jit.bits import has_bit
 from ludi_envs.jit.compilation import inlined
@@ -94,7 +95,7 @@ def restore(rules: BistrioRules, observation: np.ndarray, state: State) -> int:
             face += other * int(observation[_DICE + 6 * die + other])
         state[DICE + die] = min(face, 6)
         state[LOCKED] |= int(observation[_LOCKED + die]) << die
-    sort_and_score(rules, state)
+    lay_dice(rules.scores, state, 0, 0)
     seat = int(observation[_SEAT]) % rules.players
     state[ROLLS] = int(observation[_ROLLS])
     state[ROUND] = int(observation[_ROUND] * ROUNDS_UNIT)

@@ -1,5 +1,7 @@
 """Bistrio positions as plain data."""
 
+from typing import Any
+
 import numpy as np
 
 from ludi_envs.bistrio.constants import (
@@ -14,11 +16,12 @@ from ludi_envs.bistrio.constants import (
     STATE_SIZE,
     TOTALS,
 )
-from ludi_envs.bistrio.rules import BistrioRules, is_finished, sort_and_score
+from ludi_envs.bistrio.dice import lay_dice
+from ludi_envs.bistrio.rules import BistrioRules, is_finished
 from ludi_envs.bistrio.scoring import check_dice
 from ludi_envs.constants import OVER, TO_MOVE, Position, State
 from ludi_envs.errors import LudiError
-from ludi_envs.options import list_of, position_fields, true_or_false, whole_number
+from ludi_envs.options import list_of, listed, position_fields, true_or_false, whole_number
 
 
 def load(rules: BistrioRules, position: Position) -> State:
@@ -39,7 +42,7 @@ def load(rules: BistrioRules, position: Position) -> State:
     for seat, total in enumerate(totals):
         state[TOTALS + seat] = whole_number(f"the score of seat {seat}", total, 0, MAX_TOTAL)
     state[TO_MOVE] = whole_number("to_move", fields["to_move"], 0, rules.players - 1)
-    sort_and_score(rules, state)
+    lay_dice(rules.scores, state, 0, 0)
     # A seat yet to play in this round can have reached the target only in an earlier one.
     reached_earlier = 0 < rules.target <= max(totals[state[TO_MOVE] :])
     state[OVER] = is_finished(rules, state) or reached_earlier
@@ -58,9 +61,19 @@ def dump(rules: BistrioRules, state: State) -> Position:
     }
 
 
+def infer_options(position: Position) -> dict[str, Any]:
+    """Dice without a scoreboard are a lone player's."""
+    options: dict[str, Any] = {"players": len(listed(position, "scores")) or 1}
+    if not listed(position, "scores") and position.get("to_move"):
+        del options["players"]
+    if any(locked is True for locked in listed(position, "locked")):
+        options["variant"] = "set_aside"
+    return options
+
+
 def _locked(rules: BistrioRules, flags: object) -> int:
-    listed = list_of("locked", flags, N_DICE, "true or false values")
-    locked = sum(true_or_false(f"locked[{die}]", flag) << die for die, flag in enumerate(listed))
+    by_die = list_of("locked", flags, N_DICE, "true or false values")
+    locked = sum(true_or_false(f"locked[{die}]", flag) << die for die, flag in enumerate(by_die))
     if locked and not rules.set_aside:
         raise LudiError("dice can be locked only in the set_aside variant")
     if locked == ALL_DICE:

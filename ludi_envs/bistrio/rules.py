@@ -11,25 +11,19 @@ import numpy as np
 from ludi_envs.bistrio.constants import (
     ALL_DICE,
     BANK,
-    DICE,
-    HAND_INDEX,
     LOCKED,
     N_ACTIONS,
     ROLLS,
     ROUND,
     SCORE,
-    SORTED_COLOURS,
     STATE_SIZE,
-    THREE_FACES,
-    THROW_BITS,
-    THROW_MASK,
-    THROWN_DIGITS,
     TOP_SCORE,
     TOTALS,
 )
+from ludi_envs.bistrio.dice import draw_throw, lay_dice, pack_luck, unpack_luck
+from ludi_envs.bistrio.dice import hand as hand
 from ludi_envs.constants import OVER, TO_MOVE, State
 from ludi_envs.jit.compilation import inlined
-from ludi_envs.jit.prefetch import CACHE_LINE, prefetch
 from ludi_envs.randomness import derive
 
 
@@ -41,14 +35,14 @@ class BistrioRules(NamedTuple):
     must_improve: bool
     set_aside: bool
     max_rolls: int  # 0 without a limit
-    scores: np.ndarray
+    scores: np.ndarray  # by the white, red and blue hands
 
 
 @inlined
 def start(rules: BistrioRules, state: State, key: int) -> None:
     for index in range(STATE_SIZE):
         state[index] = 0
-    throw_dice(rules, state, ALL_DICE, _throw(key, 0, 0, 0))
+    throw_dice(rules, state, ALL_DICE, draw_throw(key, 0, 0, 0))
 
 
 @inlined
@@ -98,28 +92,34 @@ def random_action(rules: BistrioRules, state: State, key: int) -> int:
 
 @inlined
 def draw_luck(rules: BistrioRules, state: State, key: int) -> int:
-    """Two throws: this turn's next one in the high bits, the next turn's first in the low."""
-    reroll = _throw(key, state[ROUND], state[TO_MOVE], state[ROLLS])
+    reroll = draw_throw(key, state[ROUND], state[TO_MOVE], state[ROLLS])
     next_round, next_seat = _next_turn(rules, state)
-    return reroll << THROW_BITS | _throw(key, next_round, next_seat, 0)
+    return pack_luck(reroll, draw_throw(key, next_round, next_seat, 0))
 
 
 @inlined
 def play(rules: BistrioRules, state: State, action: int, luck: int) -> int:
-    luck_used = 0
-    points = state[SCORE]
+    reroll, first_throw = unpack_luck(luck)
+    points, rerolled = state[SCORE], 0
     if action != BANK:
         if rules.set_aside:
             state[LOCKED] = ALL_DICE & ~action
-        luck_used = throw_dice(rules, state, action, luck >> THROW_BITS) << THROW_BITS
+        rerolled = throw_dice(rules, state, action, reroll)
         if state[SCORE] > points or not rules.must_improve:
-            return luck_used
+            return pack_luck(rerolled, 0)
         points = 0
     end_turn(rules, state, points)
-    if not state[OVER]:
-        state[LOCKED] = state[ROLLS] = 0
-        luck_used |= throw_dice(rules, state, ALL_DICE, luck & THROW_MASK)
-    return luck_used
+    if state[OVER]:
+        return pack_luck(rerolled, 0)
+    state[LOCKED] = state[ROLLS] = 0
+    return pack_luck(rerolled, throw_dice(rules, state, ALL_DICE, first_throw))
+
+
+@inlined
+def throw_dice(rules: BistrioRules, state: State, dice: int, throw: int) -> int:
+    """Give the chosen dice their faces in `throw`, and return that part of it."""
+    state[ROLLS] += 1
+    return lay_dice(rules.scores, state, dice, throw)
 
 
 @inlined
@@ -128,6 +128,12 @@ def end_turn(rules: BistrioRules, state: State, points: int) -> None:
     state[TOTALS + state[TO_MOVE]] += points
     state[ROUND], state[TO_MOVE] = _next_turn(rules, state)
     state[OVER] = is_finished(rules, state)
+
+
+@inlined
+def _next_turn(rules: BistrioRules, state: State) -> tuple[int, int]:
+    round_ends = state[TO_MOVE] == rules.players - 1
+    return state[ROUND] + round_ends, 0 if round_ends else state[TO_MOVE] + 1
 
 
 @inlined
@@ -159,64 +165,3 @@ def share(rules: BistrioRules, state: State, seat: int) -> float:
 @inlined
 def solo_return(rules: BistrioRules, state: State) -> float:
     return float(state[TOTALS])
-
-
-@inlined
-def throw_dice(rules: BistrioRules, state: State, dice: int, throw: int) -> int:
-    """Give the chosen dice their faces in `throw`, and return those digits of it."""
-    state[ROLLS] += 1
-    return _lay_dice(rules, state, dice, throw)
-
-
-@inlined
-def sort_and_score(rules: BistrioRules, state: State) -> None:
-    _lay_dice(rules, state, 0, 0)
-
-
-@inlined
-def _lay_dice(rules: BistrioRules, state: State, dice: int, throw: int) -> int:
-    locked = state[LOCKED]
-    white, white_locks, white_digits = _lay_colour(state, 0, locked, dice, throw >> 18)
-    red, red_locks, red_digits = _lay_colour(state, 3, locked, dice, throw >> 9)
-    blue, blue_locks, blue_digits = _lay_colour(state, 6, locked, dice, throw)
-    state[LOCKED] = white_locks | red_locks << 3 | blue_locks << 6
-    state[SCORE] = rules.scores[white, red, blue]
-    return white_digits << 18 | red_digits << 9 | blue_digits
-
-
-@inlined
-def _lay_colour(state: State, die: int, locked: int, dice: int, throw: int) -> tuple[int, int, int]:
-    """Throw and sort the colour that starts at `die`. Returns its hand, locks and digits used."""
-    thrown = THROWN_DIGITS[dice >> die & 7]
-    kept = (state[DICE + die] << 6 | state[DICE + die + 1] << 3 | state[DICE + die + 2]) & ~thrown
-    colour = SORTED_COLOURS[(locked >> die & 7) << 9 | (kept | throw & thrown) & 0o777]
-    for place in range(3):
-        state[DICE + die + place] = colour[place]
-    return colour[4], int(colour[3]), throw & thrown
-
-
-@inlined
-def warm_up(rules: BistrioRules) -> None:
-    for offset in range(0, rules.scores.size, CACHE_LINE):
-        prefetch(rules.scores, offset)
-
-
-@inlined
-def hand(state: State, colour: int) -> int:
-    first = DICE + 3 * colour
-    return HAND_INDEX[state[first], state[first + 1], state[first + 2]]
-
-
-@inlined
-def _next_turn(rules: BistrioRules, state: State) -> tuple[int, int]:
-    round_ends = state[TO_MOVE] == rules.players - 1
-    return state[ROUND] + round_ends, 0 if round_ends else state[TO_MOVE] + 1
-
-
-@inlined
-def _throw(key: int, round_number: int, seat: int, throw_number: int) -> int:
-    # Three base-216 digits of a 48-bit fraction: no throw is favoured by more than 4 in 10⁸.
-    white = (derive(key, round_number << 16 | seat << 8 | throw_number) >> 15) * 216
-    red = (white & 2**48 - 1) * 216
-    blue = (red & 2**48 - 1) * 216
-    return THREE_FACES[white >> 48] << 18 | THREE_FACES[red >> 48] << 9 | THREE_FACES[blue >> 48]

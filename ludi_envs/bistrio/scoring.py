@@ -2,6 +2,7 @@
 
 import functools
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,11 +15,19 @@ from ludi_envs.options import list_of, one_of, whole_number
 
 _EMPTY = -1
 
-# The work array's planes. The first two hold sets of dice: those that complete a line after an end
-# and its middle, and between two ends. The last has a row for each of the search's own lists.
-_ENDS, _MIDDLES, _SEARCH = range(3)
-_PARTNERS, _PLACED, _UNTRIED = range(3)
-_WORK_SHAPE = (3, N_DICE, N_DICE)
+
+class _Workspace(NamedTuple):
+    """The search for a layout. All but `placed` hold sets of dice."""
+
+    ends: np.ndarray  # by an end of a line and its middle: the other end
+    middles: np.ndarray  # by the two ends of a line: its middle
+    partners: np.ndarray  # by die: those that share a line with it
+    placed: np.ndarray  # by cell: its die
+    untried: np.ndarray  # by cell
+
+
+def _workspace() -> _Workspace:
+    return _Workspace(*np.empty((2, N_DICE, N_DICE), np.int64), *np.empty((3, N_DICE), np.int64))
 
 
 def score(dice: Sequence[int], runs: str = "permissive") -> int:
@@ -30,9 +39,9 @@ def score(dice: Sequence[int], runs: str = "permissive") -> int:
 def best_layout(dice: Sequence[int], runs: str = "permissive") -> list[Cell | None]:
     """Where each die lies in a best layout: (row, column), or `None` off the grid."""
     purist = one_of("runs", runs, RUNS) == "purist"
-    work = np.empty(_WORK_SHAPE, np.int64)
+    work = _workspace()
     best = _best_pattern(check_dice(dice), purist, *_pattern_arrays(), work)
-    cell_of_die = dict(zip(work[_SEARCH, _PLACED].tolist(), patterns()[best].cells, strict=False))
+    cell_of_die = dict(zip(work.placed.tolist(), patterns()[best].cells, strict=False))
     return [cell_of_die.get(die) for die in range(N_DICE)]
 
 
@@ -48,7 +57,7 @@ def score_table(runs: str) -> np.ndarray:
     def build() -> dict[str, np.ndarray]:
         table = np.empty((N_HANDS, N_HANDS, N_HANDS), np.uint8)
         points = np.array([pattern.points for pattern in patterns()])
-        dice, work = np.empty(N_DICE, np.int64), np.empty(_WORK_SHAPE, np.int64)
+        dice, work = np.empty(N_DICE, np.int64), _workspace()
         _fill_table(table, runs == "purist", *_pattern_arrays(), points, dice, work)
         return {"scores": table}
 
@@ -78,43 +87,43 @@ def _is_line(dice: np.ndarray, first: int, middle: int, last: int, purist: bool)
 
 
 @inlined
-def _find_lines(dice: np.ndarray, purist: bool, work: np.ndarray) -> None:
+def _find_lines(dice: np.ndarray, purist: bool, work: _Workspace) -> None:
     for a in range(N_DICE):
-        work[_SEARCH, _PARTNERS, a] = 0
+        work.partners[a] = 0
     for a in range(N_DICE):
         for b in range(N_DICE):
-            work[_ENDS, a, b] = work[_MIDDLES, a, b] = 0
+            work.ends[a, b] = work.middles[a, b] = 0
             for c in range(N_DICE if a != b else 0):
                 if c != a and c != b:
-                    work[_ENDS, a, b] |= _is_line(dice, a, b, c, purist) << c
-                    work[_MIDDLES, a, b] |= _is_line(dice, a, c, b, purist) << c
-            work[_SEARCH, _PARTNERS, a] |= work[_ENDS, a, b] | work[_MIDDLES, a, b]
-            work[_SEARCH, _PARTNERS, b] |= (work[_ENDS, a, b] != 0) << a
+                    work.ends[a, b] |= _is_line(dice, a, b, c, purist) << c
+                    work.middles[a, b] |= _is_line(dice, a, c, b, purist) << c
+            work.partners[a] |= work.ends[a, b] | work.middles[a, b]
+            work.partners[b] |= (work.ends[a, b] != 0) << a
 
 
 @inlined
-def _candidates(lines: np.ndarray, work: np.ndarray, cell: int) -> int:
+def _candidates(lines: np.ndarray, work: _Workspace, cell: int) -> int:
     """The dice that may lie in `cell`, given those in the cells before it."""
-    dice, placed = ALL_DICE, work[_SEARCH, _PLACED]
+    dice, placed = ALL_DICE, work.placed
     for earlier in range(cell):
         dice &= ~(1 << placed[earlier])
     for line in range(len(lines)):
         a, b, c = lines[line, 0], lines[line, 1], lines[line, 2]
         if max(a, b, c) == cell:
             dice &= (
-                work[_MIDDLES, placed[a], placed[c]]
+                work.middles[placed[a], placed[c]]
                 if b == cell
-                else work[_ENDS, placed[min(a, c)], placed[b]]
+                else work.ends[placed[min(a, c)], placed[b]]
             )
         elif min(a, b, c) < cell and cell in (a, b, c):
-            dice &= work[_SEARCH, _PARTNERS, placed[min(a, b, c)]]
+            dice &= work.partners[placed[min(a, b, c)]]
     return dice
 
 
 @inlined
-def _fill(size: int, lines: np.ndarray, work: np.ndarray) -> bool:
+def _fill(size: int, lines: np.ndarray, work: _Workspace) -> bool:
     """Backtrack until the pattern's cells all hold dice, or every way has failed."""
-    placed, untried = work[_SEARCH, _PLACED], work[_SEARCH, _UNTRIED]
+    placed, untried = work.placed, work.untried
     cell, untried[0] = 0, ALL_DICE
     while 0 <= cell < size:
         if untried[cell] == 0:
@@ -130,13 +139,13 @@ def _fill(size: int, lines: np.ndarray, work: np.ndarray) -> bool:
 
 @compiled
 def _best_pattern(
-    dice: np.ndarray, purist: bool, sizes: np.ndarray, lines: np.ndarray, work: np.ndarray
+    dice: np.ndarray, purist: bool, sizes: np.ndarray, lines: np.ndarray, work: _Workspace
 ) -> int:
     """The first pattern that the dice fill. The last one is empty, so there always is one."""
     _find_lines(dice, purist, work)
     usable = 0
     for die in range(N_DICE):
-        usable += work[_SEARCH, _PARTNERS, die] != 0
+        usable += work.partners[die] != 0
     pattern = 0
     while sizes[pattern] > usable or not _fill(sizes[pattern], lines[pattern], work):
         pattern += 1
@@ -151,7 +160,7 @@ def _fill_table(
     lines: np.ndarray,
     points: np.ndarray,
     dice: np.ndarray,
-    work: np.ndarray,
+    work: _Workspace,
 ) -> None:
     # The order of the colours changes no score.
     for a in range(N_HANDS):

@@ -19,7 +19,6 @@ from ludi_envs.drawing.picture import (
     WHITE,
     Picture,
     seat_card,
-    seat_names,
 )
 from ludi_envs.drawing.scene import (
     Box,
@@ -57,10 +56,6 @@ class Arrangement(NamedTuple):
     centres: list[Point]
     lines: list[tuple[Point, Point]]
     spare: list[int]
-
-
-def draw(game: Game, state: State) -> np.ndarray:
-    return picture(game, state, seat_names(game)).pixels()
 
 
 def picture(

@@ -54,10 +54,6 @@ class Picture(NamedTuple):
         return np.array(paint(self.whole(), PAPER))
 
 
-def seat_names(game: Game) -> list[str]:
-    return [f"seat {seat}" for seat in range(game.players)]
-
-
 def seat_badge(seat: int) -> list[Shape]:
     """A seat's numbered disc, of radius 16 round the origin."""
     return [

@@ -23,13 +23,19 @@ def provide(rules_type: type, *modules: ModuleType) -> None:
 
 
 def per_game(declaration: Function) -> Function:
-    """Declare a function whose first argument is a game's rules, and which each game provides."""
+    """Declare a function whose first argument is a game's rules, and which each game provides.
+
+    The declaration's own body serves a game that does not, unless it only raises.
+    """
     name = declaration.__name__
 
     @overload(declaration, jit_options=INLINED_OPTIONS, strict=False)
     def choose(*argument_types: Any) -> Callable[..., Any]:
         modules = PROVIDERS[argument_types[0].instance_class]
-        provided = next(getattr(module, name) for module in modules if hasattr(module, name))
+        versions = [getattr(module, name) for module in modules if hasattr(module, name)]
+        if not versions and "NotImplementedError" in declaration.__code__.co_names:
+            raise TypeError(f"{modules[0].__package__} must provide {name}")
+        provided = versions[0] if versions else inlined(declaration)
 
         def call(*arguments: Any) -> Any:
             return provided(*arguments)
@@ -73,7 +79,7 @@ def random_action(rules: Any, state: State, key: int) -> int:
 @per_game
 def draw_luck(rules: Any, state: State, key: int) -> int:
     """All the chance that the next action may need, in the deal `key`; 0 if it needs none."""
-    raise NotImplementedError
+    return 0
 
 
 @per_game
@@ -109,7 +115,6 @@ def restore(rules: Any, observation: np.ndarray, state: State) -> int:
 @per_game
 def warm_up(rules: Any) -> None:
     """Fetch the rules' tables into the processor's cache: a learner's work drives them out."""
-    raise NotImplementedError
 
 
 @inlined

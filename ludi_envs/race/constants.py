@@ -33,6 +33,7 @@ class Variant:
     matches_needed: int
     slides: int | str
     share_tiles: bool
+    summary: str
 
     @property
     def pictures(self) -> list[str]:
@@ -45,11 +46,16 @@ class Variant:
 
 
 _JUNGLE = (ANIMALS, COLOURS[:4], VEHICLES)
+_SMALL = (SHAPES[:4], COLOURS[:4])
 VARIANTS = {
-    "standard": Variant(8, (SHAPES, COLOURS), 2, 5, 1, 3, False),
-    "small": Variant(6, (SHAPES[:4], COLOURS[:4]), 2, 0, 1, "unlimited", True),
-    "jungle_easy": Variant(6, _JUNGLE, 1, 0, 1, "unlimited", True),
-    "jungle_hard": Variant(6, _JUNGLE, 1, 0, 2, "unlimited", True),
+    "standard": Variant(8, (SHAPES, COLOURS), 2, 5, 1, 3, False, "8×8: match shape or colour."),
+    "small": Variant(6, _SMALL, 2, 0, 1, "unlimited", True, "6×6: match shape or colour."),
+    "jungle_easy": Variant(
+        6, _JUNGLE, 1, 0, 1, "unlimited", True, "6×6: match animal, colour or vehicle."
+    ),
+    "jungle_hard": Variant(
+        6, _JUNGLE, 1, 0, 2, "unlimited", True, "6×6: match two of animal, colour and vehicle."
+    ),
 }
 
 # A tile's code has one octal digit for each attribute, the first attribute lowest:

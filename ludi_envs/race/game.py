@@ -1,14 +1,14 @@
 """Picto Race's options, and its parts joined into a `Game`."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
 from ludi_envs.constants import Position, State
-from ludi_envs.errors import LudiError, shown
 from ludi_envs.game import Game
 from ludi_envs.jit import interface
-from ludi_envs.options import Option, is_whole
+from ludi_envs.options import Option
 from ludi_envs.race import deal, observation, position, rules, text, tiles
 from ludi_envs.race.constants import (
     MAX_PLAYERS,
@@ -23,16 +23,6 @@ from ludi_envs.race.rules import RaceRules
 
 interface.provide(RaceRules, rules, deal, observation)
 
-_SLIDE_VALUES = f"0 to {MAX_TURNS:,}, or unlimited"
-
-
-def _check_slides(value: Any) -> int | str:
-    if isinstance(value, str) and value.strip().lower() == "unlimited":
-        return "unlimited"
-    if not is_whole(value) or not 0 <= value <= MAX_TURNS:
-        raise LudiError(f"slides must be a whole number from {_SLIDE_VALUES}, not {shown(value)}")
-    return int(value)
-
 
 class PictoRace(Game):
     id = "PictoRace-v0"
@@ -41,14 +31,19 @@ class PictoRace(Game):
     state_size = STATE_SIZE
     declared_options = (
         Option.number("players", 2, 1, MAX_PLAYERS, "Seats at the table."),
-        Option.choice("variant", list(VARIANTS), "The grid, the tiles and what makes a match."),
+        Option.choice(
+            "variant",
+            {name: variant.summary for name, variant in VARIANTS.items()},
+            "The grid, the tiles and what makes a match.",
+        ),
         Option.number("stages", 3, 3, MAX_STAGES, "Stages to land on."),
-        Option(
+        Option.number(
             "slides",
             None,
-            _SLIDE_VALUES,
+            0,
+            MAX_TURNS,
             "Slide tokens for each player. The variant sets the default.",
-            _check_slides,
+            choices={"unlimited": "A slide costs no token."},
         ),
         Option.switch(
             "share_tiles", None, "A pawn may land on another's tile. The variant sets the default."
@@ -56,10 +51,11 @@ class PictoRace(Game):
         Option.number("max_turns", 50, 1, MAX_TURNS, "Turns for each player before the draw."),
         Option(
             "tiles",
+            "list",
             None,
-            "a list of tiles, or a file",
             "A bag of your own, as large as the variant's. At most half may be neutral.",
-            tiles.read_tile_set,
+            read=tiles.read_tile_set,
+            names_a_file=tiles.names_a_file,
         ),
     )
 
@@ -94,10 +90,9 @@ class PictoRace(Game):
     def text(self, state: State) -> str:
         return text.draw(self.rules, self.dump(state), state)
 
-    def picture(self, state: State) -> np.ndarray:
-        from ludi_envs.race import viewer
-
-        return viewer.draw(self, self._checked(state))
+    @classmethod
+    def infer_options(cls, fields: Position, given: Mapping[str, Any]) -> dict[str, Any]:
+        return position.infer_options(fields, given["variant"])
 
     def _load(self, fields: Position) -> State:
         return position.load(self.rules, self.variant, fields)

@@ -7,7 +7,7 @@ import numpy as np
 
 from ludi_envs.constants import OVER, TO_MOVE, Position, State
 from ludi_envs.errors import LudiError, shown
-from ludi_envs.options import list_of, position_fields, whole_number
+from ludi_envs.options import is_whole, list_of, listed, position_fields, whole_number
 from ludi_envs.race import tiles
 from ludi_envs.race.board import put_tile
 from ludi_envs.race.constants import (
@@ -21,6 +21,7 @@ from ludi_envs.race.constants import (
     TURN,
     UNLIMITED,
     UNPLACED,
+    VARIANTS,
     VISITED,
     Variant,
 )
@@ -79,6 +80,32 @@ def dump(rules: RaceRules, variant: Variant, state: State) -> Position:
     }
 
 
+def infer_options(position: Position, variant: str) -> dict[str, Any]:
+    """A 6×6 board of jungle tiles does not say how they match, so that needs `variant`."""
+    by_seat = (listed(position, name) for name in ("pawns", "visited", "tokens"))
+    options: dict[str, Any] = {"players": len(next(filter(None, by_seat), [None]))}
+    if stages := listed(position, "stages"):
+        options["stages"] = len(stages)
+    rows = listed(position, "board")
+    digits = {len(tile) for tile in " ".join(map(str, rows)).split() if tile.isdigit()}
+    fitting = [
+        name
+        for name, kind in VARIANTS.items()
+        if kind.size == len(rows) and digits == {len(kind.attributes)}
+    ]
+    if len(fitting) > 1 and variant not in fitting:
+        choices = " or ".join(f"--set variant={name}" for name in fitting)
+        raise LudiError(f"this board fits more than one variant: add {choices}")
+    if len(fitting) == 1 and variant not in fitting:
+        options["variant"] = variant = fitting[0]
+    tokens, usual = listed(position, "tokens"), VARIANTS[variant].slides
+    if tokens and all(count is None for count in tokens):
+        options["slides"] = "unlimited"
+    elif tokens and all(map(is_whole, tokens)):
+        options["slides"] = max(*tokens, usual if isinstance(usual, int) else 0)
+    return options
+
+
 def board_tiles(variant: Variant, state: State) -> list[str]:
     """What each cell holds, as a position writes it."""
     bits = state[CODE_BITS:PAWNS, np.newaxis] >> np.arange(variant.size**2) & 1
@@ -100,8 +127,8 @@ def _load_board(variant: Variant, board: object, state: State) -> None:
 
 
 def _load_stages(rules: RaceRules, stages: object, state: State) -> None:
-    listed = list_of("stages", stages, rules.stages, "cells, as the stages option says")
-    for stage, place in enumerate(listed):
+    places = list_of("stages", stages, rules.stages, "cells, as the stages option says")
+    for stage, place in enumerate(places):
         cell = _tile_at(rules, state, f"stage {stage}", place)
         if state[NEUTRAL] >> cell & 1:
             raise LudiError(f"stage {stage} is on a neutral tile; it needs a pictured one")
@@ -132,8 +159,8 @@ def _tile_at(rules: RaceRules, state: State, name: str, place: object) -> int:
 
 
 def _visited(rules: RaceRules, seat: int, stages: object) -> int:
-    listed = list_of(f"visited[{seat}]", stages, None, "stage numbers")
-    numbers = [whole_number(f"a stage in visited[{seat}]", s, 0, rules.stages - 1) for s in listed]
+    given = list_of(f"visited[{seat}]", stages, None, "stage numbers")
+    numbers = [whole_number(f"a stage in visited[{seat}]", s, 0, rules.stages - 1) for s in given]
     if len(set(numbers)) < len(numbers):
         raise LudiError(f"visited[{seat}] lists a stage twice")
     return sum(1 << stage for stage in numbers)

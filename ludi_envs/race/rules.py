@@ -174,16 +174,6 @@ def random_action(rules: RaceRules, state: State, key: int) -> int:
     return idle_action(rules)
 
 
-@inlined
-def warm_up(rules: RaceRules) -> None:
-    """The race's tables are too small to need it."""
-
-
-@inlined
-def draw_luck(rules: RaceRules, state: State, key: int) -> int:
-    return 0
-
-
 @compiled
 def play(rules: RaceRules, state: State, action: int, luck: int) -> int:
     seat = state[TO_MOVE]

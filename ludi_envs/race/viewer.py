@@ -1,7 +1,6 @@
 """Picto Race's picture: the tiles, the stages, the pawns, and each seat's progress."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -19,15 +18,12 @@ from ludi_envs.drawing.picture import (
     Picture,
     seat_badge,
     seat_card,
-    seat_names,
 )
 from ludi_envs.drawing.scene import Box, Group, Line, Point, Scene, Shape, Text, disc, pairs
 from ludi_envs.race import text
 from ludi_envs.race.constants import HOLE
 from ludi_envs.race.figures import tile_shapes
-
-if TYPE_CHECKING:
-    from ludi_envs.race.game import PictoRace
+from ludi_envs.race.game import PictoRace
 
 STEPS = ((-1, 0), (0, 1), (1, 0), (0, -1))  # in rows and columns, by direction
 
@@ -37,12 +33,8 @@ _LEFT_BORDER, _RIGHT_BORDER = 26, 10
 _PAWN_SPOTS = pairs(33, 32, -33, 32, 37, 2, -37, 2, 0, 37, 0, -37)
 
 
-def draw(game: "PictoRace", state: State) -> np.ndarray:
-    return picture(game, state, seat_names(game)).pixels()
-
-
 def picture(
-    game: "PictoRace", state: State, names: Sequence[str], last: tuple[State, int] | None = None
+    game: PictoRace, state: State, names: Sequence[str], last: tuple[State, int] | None = None
 ) -> Picture:
     """`last` is the state and the action that led here, to mark and to animate."""
     position = game.dump(state)
@@ -51,15 +43,15 @@ def picture(
     return Picture(game.title, status, _table(game, position, last), cards)
 
 
-def pitch(game: "PictoRace") -> float:
+def pitch(game: PictoRace) -> float:
     return (TABLE_SIDE - _LEFT_BORDER - _RIGHT_BORDER) / game.rules.size
 
 
-def centre(game: "PictoRace", row: float, column: float) -> Point:
+def centre(game: PictoRace, row: float, column: float) -> Point:
     return _LEFT_BORDER + (column + 0.5) * pitch(game), _LEFT_BORDER + (row + 0.5) * pitch(game)
 
 
-def _table(game: "PictoRace", position: Position, last: tuple[State, int] | None) -> Scene:
+def _table(game: PictoRace, position: Position, last: tuple[State, int] | None) -> Scene:
     middle, scale = TABLE_SIDE / 2, pitch(game) / 100
     shapes: list[Shape] = [Box(middle, middle, TABLE_SIDE, TABLE_SIDE, 16, _BOARD)]
     for index in range(game.rules.size):
@@ -79,7 +71,7 @@ def _table(game: "PictoRace", position: Position, last: tuple[State, int] | None
     return Scene(TABLE_SIDE, TABLE_SIDE, shapes, text.board_in_words(game.variant, position))
 
 
-def _slid_tile(game: "PictoRace", action: int) -> dict[tuple[int, int], Point]:
+def _slid_tile(game: PictoRace, action: int) -> dict[tuple[int, int], Point]:
     """If `action` is a slide: the cell that the tile went to, with the point it came from."""
     cell, direction = text.cell_and_direction(game.rules, action)
     if direction is None or action == game.idle_action:
@@ -88,7 +80,7 @@ def _slid_tile(game: "PictoRace", action: int) -> dict[tuple[int, int], Point]:
     return {(row + down, column + right): centre(game, row, column)}
 
 
-def _trail(game: "PictoRace", position: Position, before: State, action: int) -> list[Shape]:
+def _trail(game: PictoRace, position: Position, before: State, action: int) -> list[Shape]:
     """Dots along the last move, in the colour of the seat that made it."""
     seat, scale = game.to_move(before), pitch(game) / 100
     was, now = game.dump(before)["pawns"][seat], position["pawns"][seat]
@@ -116,7 +108,7 @@ def _stage_mark(position: Position, row: int, column: int) -> list[Shape]:
     ]
 
 
-def _pawns(game: "PictoRace", position: Position, before: Position | None) -> list[Shape]:
+def _pawns(game: PictoRace, position: Position, before: Position | None) -> list[Shape]:
     scale = pitch(game) / 100
     rings: list[Shape] = []
     badges: list[Shape] = []
@@ -136,7 +128,7 @@ def _pawns(game: "PictoRace", position: Position, before: Position | None) -> li
     return rings + badges
 
 
-def _card(game: "PictoRace", state: State, position: Position, seat: int, name: str) -> Scene:
+def _card(game: PictoRace, state: State, position: Position, seat: int, name: str) -> Scene:
     tokens, visited = position["tokens"][seat], position["visited"][seat]
     room = CARD_WIDTH - CARD_TEXT_LEFT - 12
     details: list[Shape] = [Text(CARD_TEXT_LEFT, 20, name, 20, INK, "start", room=room)]

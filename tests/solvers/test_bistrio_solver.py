@@ -17,7 +17,8 @@ from ludi_agents.bistrio.odds import TRANSITIONS
 from ludi_agents.optimal import exact_moves
 from ludi_arena import evaluate
 from ludi_envs import LudiError, make_game
-from ludi_envs.bistrio.constants import DICE, HANDS, ROLLS, ROUND, SCORE, THROW_BITS, TOTALS
+from ludi_envs.bistrio.constants import DICE, HANDS, ROLLS, ROUND, SCORE, TOTALS
+from ludi_envs.bistrio.dice import THROW_BITS
 from ludi_envs.constants import OVER, TO_MOVE
 from ludi_envs.jit import kernels
 

@@ -1,0 +1,112 @@
+"""How throws are packed into numbers, and how thrown dice are sorted and scored.
+
+A throw is nine octal digits, die 0 first; a 0 is a die that was not thrown. An action's luck is
+two throws: this turn's next one in the high bits, and the next turn's first in the low.
+"""
+
+import itertools
+import re
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from ludi_envs.bistrio.constants import BANK, DICE, HAND_INDEX, LOCKED, N_DICE, SCORE
+from ludi_envs.constants import State
+from ludi_envs.errors import LudiError, shown
+from ludi_envs.jit.compilation import inlined
+from ludi_envs.jit.prefetch import CACHE_LINE, prefetch
+from ludi_envs.randomness import derive
+
+THROW_BITS = 3 * N_DICE
+
+_THREE_FACES = np.array(
+    [a << 6 | b << 3 | c for a, b, c in itertools.product(range(1, 7), repeat=3)], np.int16
+)
+# By the three bits of an action for one colour: the octal digits of the dice that it throws.
+_THROWN_DIGITS = np.array(
+    [sum(0o700 >> 3 * d for d in range(3) if bits >> d & 1) for bits in range(8)]
+)
+
+
+def _sorted_colours() -> np.ndarray:
+    locks, *faces = np.indices((8, 8, 8, 8)).reshape(4, -1)
+    ranks = np.sort([2 * face + (~locks >> die & 1) for die, face in enumerate(faces)], axis=0)
+    sorted_locks = sum((~ranks[die] & 1) << die for die in range(3))
+    hands = HAND_INDEX[tuple(np.minimum(ranks >> 1, 6))]
+    return np.column_stack([*ranks >> 1, sorted_locks, hands]).astype(np.uint8)
+
+
+# By a colour's lock bits and faces, as four octal digits: its three faces sorted, a locked die
+# first among equals, then their lock bits, then the hand's number.
+_SORTED_COLOURS = _sorted_colours()
+_LOCKS, _HAND = 3, 4
+
+
+@inlined
+def draw_throw(key: int, round_number: int, seat: int, throw_number: int) -> int:
+    """The nine faces that a deal holds for one throw of one turn."""
+    # Three base-216 digits of a 48-bit fraction: no throw is favoured by more than 4 in 10⁸.
+    white = (derive(key, round_number << 16 | seat << 8 | throw_number) >> 15) * 216
+    red = (white & 2**48 - 1) * 216
+    blue = (red & 2**48 - 1) * 216
+    return _THREE_FACES[white >> 48] << 18 | _THREE_FACES[red >> 48] << 9 | _THREE_FACES[blue >> 48]
+
+
+@inlined
+def pack_luck(reroll: int, next_turn: int) -> int:
+    return reroll << THROW_BITS | next_turn
+
+
+@inlined
+def unpack_luck(luck: int) -> tuple[int, int]:
+    return luck >> THROW_BITS, luck & (1 << THROW_BITS) - 1
+
+
+@inlined
+def lay_dice(scores: np.ndarray, state: State, dice: int, throw: int) -> int:
+    """Give the chosen dice their faces in `throw`, then sort and score. Returns the digits used."""
+    locked = state[LOCKED]
+    white, white_locks, white_digits = _lay_colour(state, 0, locked, dice, throw >> 18)
+    red, red_locks, red_digits = _lay_colour(state, 3, locked, dice, throw >> 9)
+    blue, blue_locks, blue_digits = _lay_colour(state, 6, locked, dice, throw)
+    state[LOCKED] = white_locks | red_locks << 3 | blue_locks << 6
+    state[SCORE] = scores[white, red, blue]
+    return white_digits << 18 | red_digits << 9 | blue_digits
+
+
+@inlined
+def _lay_colour(state: State, die: int, locked: int, dice: int, throw: int) -> tuple[int, int, int]:
+    """Throw and sort the colour that starts at `die`. Returns its hand, locks and digits used."""
+    thrown = _THROWN_DIGITS[dice >> die & 7]
+    kept = (state[DICE + die] << 6 | state[DICE + die + 1] << 3 | state[DICE + die + 2]) & ~thrown
+    colour = _SORTED_COLOURS[(locked >> die & 7) << 9 | (kept | throw & thrown) & 0o777]
+    for place in range(3):
+        state[DICE + die + place] = colour[place]
+    return colour[_HAND], int(colour[_LOCKS]), throw & thrown
+
+
+@inlined
+def hand(state: State, colour: int) -> int:
+    first = DICE + 3 * colour
+    return HAND_INDEX[state[first], state[first + 1], state[first + 2]]
+
+
+@inlined
+def warm_up(rules: Any) -> None:
+    for offset in range(0, rules.scores.size, CACHE_LINE):
+        prefetch(rules.scores, offset)
+
+
+def write_throws(luck_used: Sequence[int]) -> list[str]:
+    throws = (throw for luck in luck_used for throw in divmod(luck, 1 << THROW_BITS))
+    return [f"{throw:09o}".replace("0", "-") for throw in throws if throw]
+
+
+def read_luck(action: int, throws: Sequence[str]) -> int:
+    for throw in throws:
+        if not isinstance(throw, str) or not re.fullmatch("[-1-6]{9}", throw):
+            raise LudiError(f"a throw is nine faces or dashes, not {shown(throw)}")
+    # Any face stands in for a missing one: a replay checks the throws that it used.
+    first, second, *_ = (int(t.replace("-", "1"), 8) for t in [*throws, "-" * 9, "-" * 9])
+    return first if action == BANK else first << THROW_BITS | second
