@@ -9,6 +9,7 @@ from ludi_envs.agent import KeyedAgent
 from ludi_envs.constants import State
 from ludi_envs.errors import LudiError
 from ludi_envs.game import Game
+from ludi_envs.registry import find_part
 
 
 class OutOfReachError(LudiError):
@@ -75,4 +76,8 @@ class BaseSolver(ABC):
     def mistake_kind(self, state: State, action: int, best_action: int) -> str: ...
 
 
-Judge = Any
+def find_solver(game: Game) -> BaseSolver:
+    module = find_part(game, "ludi_agents", "solver")
+    if module is None:
+        raise OutOfReachError(f"{game.title} has no solver")
+    return module.Solver(game)

@@ -6,22 +6,16 @@ that is its result over the optimum's. Against weaker rivals their gifts count a
 """
 
 import json
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 
-from ludi_agents.bistrio.solver import BistrioJudge
-from ludi_agents.race.solver import RaceJudge
-from ludi_agents.solver import Judge, OutOfReachError, Verdicts
+from ludi_agents.solver import OutOfReachError, Verdicts, find_solver
 from ludi_arena.stats import intervals
 from ludi_envs.constants import State
 from ludi_envs.game import Game
 
-_JUDGES: dict[str, Callable[[Game], Judge]] = {
-    "Bistrio-v0": BistrioJudge,
-    "PictoRace-v0": RaceJudge,
-}
 _KINDS_REPORTED = 5
 _KINDS_PRINTED = 3
 
@@ -29,7 +23,7 @@ _KINDS_PRINTED = 3
 def regret_meter(game: Game) -> "RegretMeter | None":
     """A meter for one evaluation, or `None` where no solver applies."""
     try:
-        return RegretMeter(game, _JUDGES[game.id](game)) if game.id in _JUDGES else None
+        return RegretMeter(game)
     except OutOfReachError:
         return None
 
@@ -37,14 +31,15 @@ def regret_meter(game: Game) -> "RegretMeter | None":
 class RegretMeter:
     """Judges the first games of an evaluation: as many as a few seconds' work allows."""
 
-    def __init__(self, game: Game, judge: Judge) -> None:
-        self._game, self._judge = game, judge
+    def __init__(self, game: Game) -> None:
+        self._game, self._solver = game, find_solver(game)
+        self._max_games = self._solver.games_to_judge()
         nothing = np.empty(0, np.int64)
         self._seen = [(nothing, nothing.reshape(0, game.state_size), nothing)]
 
     def observe(self, game_numbers: np.ndarray, states: State, actions: np.ndarray) -> None:
         """Note decisions that are about to be played."""
-        sampled = game_numbers < self._judge.max_games
+        sampled = game_numbers < self._max_games
         if sampled.any():
             self._seen.append((game_numbers[sampled], states[sampled], actions[sampled]))
 
@@ -56,30 +51,30 @@ class RegretMeter:
         forfeited: Iterable[int] = (),
     ) -> dict[str, Any]:
         """The arrays are by game number. A game that the agent `forfeited` loses its optimum."""
-        judge, players = self._judge, self._game.players
+        solver, players = self._solver, self._game.players
         games, states, actions = map(np.concatenate, zip(*self._seen, strict=True))
         order = np.argsort(games, kind="stable")
         games, states, actions = games[order], states[order], actions[order]
-        verdicts = judge.judge(games, states, actions) if len(games) else Verdicts(games, games)
+        verdicts = solver.judge(games, states, actions) if len(games) else Verdicts(games, games)
         judged = ~np.isnan(verdicts.losses)
         decisions = np.bincount(games[judged], minlength=len(deals))
         losses = np.bincount(games[judged], verdicts.losses[judged], len(deals))
 
         taken = returns.astype(float) if players == 1 else (returns * (players - 1) + 1) / players
-        offered = taken + losses * judge.unit_worth
+        offered = taken + losses * solver.unit_worth
         counted = decisions > 0
-        last_game = games[judged].max(initial=judge.max_games - 1 if judged.all() else 0)
+        last_game = games[judged].max(initial=self._max_games - 1 if judged.all() else 0)
         for number in forfeited:
             if number <= last_game:
                 taken[number], counted[number] = 0, True
-                offered[number] = judge.optimum(int(deals[number]), int(seats[number]))
+                offered[number] = solver.optimum(int(deals[number]), int(seats[number]))
 
         share = _ratio(deals[counted], taken[counted], offered[counted], most=1)
         loss = _ratio(deals[counted], losses[counted], decisions[counted], most=np.inf)
         return {
             **dict(zip(("share_of_optimum", "share_low", "share_high"), share, strict=True)),
             **dict(zip(("loss_per_decision", "loss_low", "loss_high"), loss, strict=True)),
-            "unit": judge.unit,
+            "unit": solver.unit,
             "games": len(deals),
             "games_judged": int(counted.sum()),
             "games_past_budget": len(np.unique(games[~judged & (games <= last_game)])),
@@ -93,7 +88,7 @@ class RegretMeter:
         best_actions, losses = verdicts
         rows_of: dict[str, list[int]] = {}
         for row in np.flatnonzero(losses > 0).tolist():
-            kind = self._judge.kind(states[row], int(actions[row]), int(best_actions[row]))
+            kind = self._solver.mistake_kind(states[row], int(actions[row]), int(best_actions[row]))
             rows_of.setdefault(kind, []).append(row)
         mistakes = []
         for kind in sorted(rows_of, key=lambda kind: -losses[rows_of[kind]].sum()):

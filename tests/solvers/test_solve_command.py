@@ -5,7 +5,7 @@ import pytest
 import yaml
 from typer.testing import CliRunner
 
-from ludi_agents.positions import read_puzzle
+from ludi_agents.positions import read_position
 from ludi_agents.race import ida_star
 from ludi_cli.main import app
 from ludi_envs import LudiError, make_game
@@ -78,22 +78,22 @@ def test_an_answer_past_the_budget_is_called_a_bound(saved, monkeypatch):
 )
 def test_a_position_tells_its_rules(saved, name, rules):
     game = make_game(name, **rules)
-    assert read_puzzle(name, saved(game.dump(game.start_deal(0))), {})[0].same_rules(game)
+    assert read_position(name, saved(game.dump(game.start_deal(0))), {})[0].same_rules(game)
 
 
 def test_set_wins_over_the_position(saved):
     path = saved({"dice": DICE, "locked": [True] + [False] * 8})
-    game, _ = read_puzzle("Bistrio", path, {"must_improve": False})
+    game, _ = read_position("Bistrio", path, {"must_improve": False})
     assert (game.players, game.options["variant"]) == (1, "set_aside")
-    assert read_puzzle("Bistrio", path, {"players": 2})[0].players == 2
+    assert read_position("Bistrio", path, {"players": 2})[0].players == 2
 
 
 def test_a_jungle_board_needs_its_variant(saved):
     game = make_game("PictoRace", players=1, variant="jungle_hard")
     path = saved(game.dump(game.start_deal(0)))
     with pytest.raises(LudiError, match="variant=jungle_easy or --set variant=jungle_hard"):
-        read_puzzle("PictoRace", path, {})
-    assert read_puzzle("PictoRace", path, {"variant": "jungle_hard"})[0].same_rules(game)
+        read_position("PictoRace", path, {})
+    assert read_position("PictoRace", path, {"variant": "jungle_hard"})[0].same_rules(game)
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,6 @@
 """Bistrio as the search sees it: one turn, whose ends are valued by the scoreboard.
 
-A glance at a throw is the value of banking it. Its appraisal looks one reroll further.
+A throw's baseline is the value of banking it. Its evaluation looks one reroll further.
 """
 
 import sys
@@ -50,11 +50,11 @@ _TURN_DEVIATION = 15.0
 _LOGISTIC_SLOPE = 1.7  # makes a logistic curve fit the normal distribution's
 
 
-class Notes(NamedTuple):
+class Workspace(NamedTuple):
     odds: np.ndarray
     turn_points: float
     root: State
-    board: State
+    scoreboard: State
     stakes: np.ndarray  # by points and seat: the value of the mover's banking them
     worth: np.ndarray  # by level: the mover's value of throwing it
 
@@ -63,9 +63,9 @@ def default_simulations(game: Game) -> int:
     return 3000
 
 
-def new_notes(game: Game) -> Notes:
+def new_workspace(game: Game) -> Workspace:
     runs = game.options["runs"]
-    return Notes(
+    return Workspace(
         level_odds(runs),
         _TURN_POINTS[game.rules.must_improve, runs],
         np.empty(STATE_SIZE, np.int64),
@@ -76,26 +76,28 @@ def new_notes(game: Game) -> Notes:
 
 
 @compiled
-def begin_search(rules: BistrioRules, notes: Notes, root: State) -> float:
+def begin_search(rules: BistrioRules, workspace: Workspace, root: State) -> float:
     mover = root[TO_MOVE]
     for points in LEVELS:
         for entry in range(STATE_SIZE):
-            notes.root[entry] = notes.board[entry] = root[entry]
-        end_turn(rules, notes.board, points)
+            workspace.root[entry] = workspace.scoreboard[entry] = root[entry]
+        end_turn(rules, workspace.scoreboard, points)
         if rules.players > 1:
-            _write_chances(rules, notes.turn_points, notes.board, notes.stakes[points])
-            notes.stakes[points, mover] += 1e-5 * points  # a decided game is played for points
+            _write_chances(
+                rules, workspace.turn_points, workspace.scoreboard, workspace.stakes[points]
+            )
+            workspace.stakes[points, mover] += 1e-5 * points  # a decided game is played for points
         else:
-            notes.stakes[points, 0] = points
-    return _EXPLORATION * (notes.stakes[TOP_SCORE, mover] - notes.stakes[0, mover])
+            workspace.stakes[points, 0] = points
+    return _EXPLORATION * (workspace.stakes[TOP_SCORE, mover] - workspace.stakes[0, mover])
 
 
 @compiled
 def list_candidates(
-    rules: BistrioRules, notes: Notes, state: State, key: int, actions: np.ndarray
+    rules: BistrioRules, workspace: Workspace, state: State, key: int, actions: np.ndarray
 ) -> int:
     """Banking, then the rerolls shuffled. Of alike dice, only the last ones are rerolled."""
-    if _turn_is_over(notes, state):
+    if _turn_is_over(workspace, state):
         return 0
     free, twins = free_dice(rules, state), 0
     for die in range(N_DICE - 1):
@@ -109,41 +111,41 @@ def list_candidates(
 
 
 @compiled
-def appraise(
-    rules: BistrioRules, notes: Notes, state: State, value: np.ndarray, glance: np.ndarray
+def evaluate(
+    rules: BistrioRules, workspace: Workspace, state: State, value: np.ndarray, baseline: np.ndarray
 ) -> None:
-    mover = notes.root[TO_MOVE]
-    ended = _turn_is_over(notes, state)
-    points = state[TOTALS + mover] - notes.root[TOTALS + mover] if ended else state[SCORE]
+    mover = workspace.root[TO_MOVE]
+    ended = _turn_is_over(workspace, state)
+    points = state[TOTALS + mover] - workspace.root[TOTALS + mover] if ended else state[SCORE]
     for seat in range(rules.players):
-        value[seat] = glance[seat] = notes.stakes[points, seat]
+        value[seat] = baseline[seat] = workspace.stakes[points, seat]
     free = 0 if ended else free_dice(rules, state)
     for level in range(N_LEVELS):
-        notes.worth[level] = notes.stakes[_banked(rules, state, level), mover]
-    best, best_worth, action = BANK, np.float32(glance[mover]), free
+        workspace.worth[level] = workspace.stakes[_banked(rules, state, level), mover]
+    best, best_worth, action = BANK, np.float32(baseline[mover]), free
     while action:
         if is_legal(rules, state, action):
-            chances, worth = notes.odds[kept_sets(state, action)], np.float32(0)
+            chances, worth = workspace.odds[kept_sets(state, action)], np.float32(0)
             for level in range(N_LEVELS):
-                worth += chances[level] * notes.worth[level]
+                worth += chances[level] * workspace.worth[level]
             if worth > best_worth:
                 best, best_worth = action, worth
         action = action - 1 & free
-    foresee(rules, notes, state, best, value)
+    foresee(rules, workspace, state, best, value)
 
 
 @compiled
 def foresee(
-    rules: BistrioRules, notes: Notes, state: State, action: int, glance: np.ndarray
+    rules: BistrioRules, workspace: Workspace, state: State, action: int, baseline: np.ndarray
 ) -> bool:
     if action == BANK:
         return False
-    chances = notes.odds[kept_sets(state, action)]
+    chances = workspace.odds[kept_sets(state, action)]
     for seat in range(rules.players):
-        glance[seat] = lost = notes.stakes[0, seat]
+        baseline[seat] = lost = workspace.stakes[0, seat]
         for level in range(N_LEVELS):
-            gain = notes.stakes[_banked(rules, state, level), seat] - lost
-            glance[seat] += chances[level] * gain * (1 - 1e-6)  # an equal bank must stay ahead
+            gain = workspace.stakes[_banked(rules, state, level), seat] - lost
+            baseline[seat] += chances[level] * gain * (1 - 1e-6)  # an equal bank must stay ahead
     return True
 
 
@@ -153,27 +155,29 @@ def _banked(rules: BistrioRules, state: State, level: int) -> int:
 
 
 @inlined
-def _turn_is_over(notes: Notes, state: State) -> bool:
-    return state[ROUND] != notes.root[ROUND] or state[TO_MOVE] != notes.root[TO_MOVE]
+def _turn_is_over(workspace: Workspace, state: State) -> bool:
+    return state[ROUND] != workspace.root[ROUND] or state[TO_MOVE] != workspace.root[TO_MOVE]
 
 
 @compiled
 def _write_chances(
-    rules: BistrioRules, turn_points: float, board: State, chances: np.ndarray
+    rules: BistrioRules, turn_points: float, scoreboard: State, chances: np.ndarray
 ) -> None:
     """Each seat's chance to win, as if its final total were normally distributed."""
-    players, highest = rules.players, highest_total(rules, board)
-    if board[OVER]:
+    players, highest = rules.players, highest_total(rules, scoreboard)
+    if scoreboard[OVER]:
         for seat in range(players):
-            chances[seat] = share(rules, board, seat)
+            chances[seat] = share(rules, scoreboard, seat)
         return
     rounds_to_target = max(rules.target - highest, 0) / turn_points if rules.target else np.inf
     all_turns, lead = 0.0, -np.inf
     for seat in range(players):
-        has_played = seat < board[TO_MOVE]
-        place = has_played if rules.finish_round else (seat - board[TO_MOVE]) % players / players
-        turns = min(rules.rounds - board[ROUND] - has_played, rounds_to_target + 1 - place)
-        total = board[TOTALS + seat]
+        has_played = seat < scoreboard[TO_MOVE]
+        place = (
+            has_played if rules.finish_round else (seat - scoreboard[TO_MOVE]) % players / players
+        )
+        turns = min(rules.rounds - scoreboard[ROUND] - has_played, rounds_to_target + 1 - place)
+        total = scoreboard[TOTALS + seat]
         beaten = total + TOP_SCORE * np.ceil(turns) < highest
         chances[seat] = -np.inf if beaten else total + turn_points * turns
         all_turns, lead = all_turns + turns, max(lead, chances[seat])

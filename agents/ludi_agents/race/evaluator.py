@@ -107,6 +107,3 @@ def _distance(rules: RaceRules, work: Workspace, state: State, seat: int) -> flo
         + _TOKEN * (_USUAL_TOKENS - min(tokens, _MOST_TOKENS))
         + _DRAW * too_late
     )
-
-
-appraise, new_notes = evaluate, new_workspace

@@ -102,11 +102,3 @@ class Solver(BaseSolver):
         answer = finish(self._rules, state, _NODES_A_POSITION)
         self._nodes += answer.nodes + _NODES_A_CALL
         return answer
-
-
-class RaceJudge(Solver):
-    kind = Solver.mistake_kind
-
-    def __init__(self, game: Game) -> None:
-        super().__init__(game)
-        self.max_games = self.games_to_judge()

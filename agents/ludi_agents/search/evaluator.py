@@ -1,6 +1,7 @@
 """What the search asks of a game, beyond its rules.
 
-`notes` is the game's own tuple of tables and scratch space. A value has an entry for each seat.
+A game's `evaluator` module provides these functions, `default_simulations(game)`, and
+`new_workspace(game)`: its own tables and scratch space. A value has an entry for each seat.
 """
 
 from typing import Any
@@ -12,24 +13,26 @@ from ludi_envs.jit.interface import per_game
 
 
 @per_game
-def begin_search(rules: Any, notes: Any, root: State) -> float:
-    """Prepare `notes`, and return the difference in value that is worth exploring for."""
+def begin_search(rules: Any, workspace: Any, root: State) -> float:
+    """Prepare `workspace`, and return the difference in value that is worth exploring for."""
     raise NotImplementedError
 
 
 @per_game
-def list_candidates(rules: Any, notes: Any, state: State, key: int, actions: np.ndarray) -> int:
+def list_candidates(rules: Any, workspace: Any, state: State, key: int, actions: np.ndarray) -> int:
     """Write the actions in the order to try them, and count them: none where the search stops."""
     raise NotImplementedError
 
 
 @per_game
-def appraise(rules: Any, notes: Any, state: State, value: np.ndarray, glance: np.ndarray) -> None:
+def evaluate(
+    rules: Any, workspace: Any, state: State, value: np.ndarray, baseline: np.ndarray
+) -> None:
     """Write an estimate of a state's value, and a cruder one that `foresee` can average."""
     raise NotImplementedError
 
 
 @per_game
-def foresee(rules: Any, notes: Any, state: State, action: int, glance: np.ndarray) -> bool:
-    """Whether chance follows an action. If so, write the exact mean glance at its outcomes."""
+def foresee(rules: Any, workspace: Any, state: State, action: int, baseline: np.ndarray) -> bool:
+    """Whether chance follows an action. If so, write the exact mean of its outcomes' baselines."""
     raise NotImplementedError

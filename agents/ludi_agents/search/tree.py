@@ -1,6 +1,6 @@
 """Monte Carlo tree search with chance nodes, for any number of players.
 
-A simulation walks down by UCB, adds one node, and has the game appraise it: there are no
+A simulation walks down by UCB, adds one node, and has the game evaluate it: there are no
 playouts. Each seat chooses for itself, so a position's value follows its mover's best child.
 A chance node starts from the exact mean of a crude estimate of its outcomes, and samples only
 how much better than that they turn out, which varies far less than their values do.
@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ludi_agents.search.evaluator import appraise, begin_search, foresee, list_candidates
+from ludi_agents.search.evaluator import begin_search, evaluate, foresee, list_candidates
 from ludi_envs.constants import TO_MOVE, State
 from ludi_envs.game import Game
 from ludi_envs.jit import interface
@@ -20,154 +20,155 @@ from ludi_envs.randomness import derive
 _PRIOR_SAMPLES = 30  # what the siblings' samples count for in a chance node
 _OWN_WEIGHT = 0.3  # of a position's own estimate, against its best child's value
 
-_ROOT, _NONE, _CHANCE = 0, 0, -1  # the root is nobody's child
-# The columns of `links`. `_MOVES` is the number of candidates, or `_CHANCE`.
-_PARENT, _ACTION, _CHILD, _SIBLING, _MOVES, _TRIED, _VISITS, _SAMPLES = range(8)
-# The rows of a node's `values`. `_GAINS` sums value less glance over the outcomes sampled.
-_VALUE, _ESTIMATE, _GLANCE, _GAINS = range(4)
+_ROOT, _NONE = 0, 0  # the root is nobody's child
+_CHANCE = -1  # in place of a node's number of candidate `moves`
+_NODE_FIELDS = ("parent", "action", "child", "sibling", "moves", "tried", "visits", "samples")
 
 
 class Tree(NamedTuple):
     states: State
-    links: np.ndarray
-    values: np.ndarray
-    outcomes: np.ndarray  # a hash table: the key of a chance node's outcome, and its node
     actions: np.ndarray
+    nodes: np.recarray
+    outcomes: np.recarray  # a hash table: the key of a chance node's outcome, and its node
+    values: np.ndarray  # by node and seat, as are the next three
+    estimates: np.ndarray
+    baselines: np.ndarray
+    gains: np.ndarray  # the sum of value less baseline, over the outcomes sampled
 
 
 def new_tree(game: Game, simulations: int) -> Tree:
     nodes = simulations + 1
     return Tree(
         np.empty((nodes, game.state_size), np.int64),
-        np.empty((nodes, _SAMPLES + 1), np.int64),
-        np.empty((nodes, _GAINS + 1, game.players)),
-        np.empty((2 * nodes, 2), np.int64),
         np.empty(game.n_actions, np.int64),
+        np.recarray(nodes, [(field, np.int64) for field in _NODE_FIELDS]),
+        np.recarray(2 * nodes, [("key", np.int64), ("node", np.int64)]),
+        *np.empty((4, nodes, game.players)),
     )
 
 
 @compiled
-def search(rules: Any, notes: Any, tree: Tree, root: State, key: int) -> int:
+def search(rules: Any, workspace: Any, tree: Tree, root: State, key: int) -> int:
     """The best action after as many simulations as the tree has room for."""
-    exploration = begin_search(rules, notes, root)
+    exploration = begin_search(rules, workspace, root)
     for slot in range(len(tree.outcomes)):
-        tree.outcomes[slot, 1] = _NONE
+        tree.outcomes[slot].node = _NONE
     _copy(root, tree.states[_ROOT])
     _add_node(tree, _ROOT, _ROOT, 0)
-    _add_position(rules, notes, tree, _ROOT, key)
-    for new in range(1, len(tree.links)):
-        _back_up(tree, _descend(rules, notes, tree, new, exploration, key))
-        if tree.links[_ROOT, _MOVES] == 1:
+    _add_position(rules, workspace, tree, _ROOT, key)
+    for new in range(1, len(tree.nodes)):
+        _back_up(tree, _descend(rules, workspace, tree, new, exploration, key))
+        if tree.nodes[_ROOT].moves == 1:
             break
-    return tree.links[_best_child(tree, _ROOT, 0.0), _ACTION]
+    return tree.nodes[_best_child(tree, _ROOT, 0.0)].action
 
 
 @compiled
-def _descend(rules: Any, notes: Any, tree: Tree, new: int, exploration: float, key: int) -> int:
+def _descend(rules: Any, workspace: Any, tree: Tree, new: int, exploration: float, key: int) -> int:
     """Walk down to a leaf, which is node `new` unless the search stops there, and return it."""
-    links, states, node = tree.links, tree.states, _ROOT
-    while links[node, _MOVES]:
-        if links[node, _TRIED] == links[node, _MOVES]:
+    nodes, states, node = tree.nodes, tree.states, _ROOT
+    while nodes[node].moves:
+        if nodes[node].tried == nodes[node].moves:
             node = _best_child(tree, node, exploration)
-        elif links[node, _MOVES] == _CHANCE:
-            _copy(states[links[node, _PARENT]], states[new])
+        elif nodes[node].moves == _CHANCE:
+            _copy(states[nodes[node].parent], states[new])
             luck = interface.draw_luck(rules, states[new], derive(derive(key, new), node))
-            interface.play(rules, states[new], links[node, _ACTION], luck)
+            interface.play(rules, states[new], nodes[node].action, luck)
             outcome = _find_outcome(tree, node, new)
             if outcome == new:
                 _add_node(tree, new, node, 0)
-                _add_position(rules, notes, tree, new, key)
+                _add_position(rules, workspace, tree, new, key)
                 return new
             node = outcome
         else:
-            list_candidates(rules, notes, states[node], key, tree.actions)
-            action = tree.actions[links[node, _TRIED]]
-            links[node, _TRIED] += 1
+            list_candidates(rules, workspace, states[node], key, tree.actions)
+            action = tree.actions[nodes[node].tried]
+            nodes[node].tried += 1
             _add_node(tree, new, node, action)
-            links[new, _SIBLING], links[node, _CHILD] = links[node, _CHILD], new
-            if foresee(rules, notes, states[node], action, tree.values[new, _GLANCE]):
-                links[new, _MOVES] = _CHANCE
+            nodes[new].sibling, nodes[node].child = nodes[node].child, new
+            if foresee(rules, workspace, states[node], action, tree.baselines[new]):
+                nodes[new].moves = _CHANCE
             else:
                 _copy(states[node], states[new])
                 luck = interface.draw_luck(rules, states[new], derive(key, new))
                 interface.play(rules, states[new], action, luck)
-                _add_position(rules, notes, tree, new, key)
+                _add_position(rules, workspace, tree, new, key)
             return new
     return node
 
 
 @compiled
 def _back_up(tree: Tree, node: int) -> None:
-    links, values = tree.links, tree.values
-    links[node, _VISITS] += 1
+    nodes = tree.nodes
+    nodes[node].visits += 1
     while node != _ROOT:
-        child, node = node, links[node, _PARENT]
-        links[node, _VISITS] += 1
-        if links[node, _MOVES] == _CHANCE:
-            for pool in (node, links[node, _PARENT]):
-                links[pool, _SAMPLES] += 1
-                for seat in range(values.shape[2]):
-                    gain = values[child, _VALUE, seat] - values[child, _GLANCE, seat]
-                    values[pool, _GAINS, seat] += gain
+        child, node = node, nodes[node].parent
+        nodes[node].visits += 1
+        if nodes[node].moves == _CHANCE:
+            for sampler in (node, nodes[node].parent):
+                nodes[sampler].samples += 1
+                for seat in range(tree.values.shape[1]):
+                    gain = tree.values[child, seat] - tree.baselines[child, seat]
+                    tree.gains[sampler, seat] += gain
         elif node != _ROOT:
             _revalue(tree, node)
 
 
 @inlined
 def _revalue(tree: Tree, node: int) -> None:
-    best, mover, values = _best_child(tree, node, 0.0), tree.states[node, TO_MOVE], tree.values
+    best, mover = _best_child(tree, node, 0.0), tree.states[node, TO_MOVE]
     # While moves remain untried, one of them may be as good as the estimate says.
-    untried = tree.links[node, _TRIED] < tree.links[node, _MOVES]
-    hopeful = untried and values[node, _ESTIMATE, mover] > _value(tree, best, mover)
+    untried = tree.nodes[node].tried < tree.nodes[node].moves
+    hopeful = untried and tree.estimates[node, mover] > _value(tree, best, mover)
     weight = 1.0 if hopeful else _OWN_WEIGHT
-    for seat in range(values.shape[2]):
-        own, searched = values[node, _ESTIMATE, seat], _value(tree, best, seat)
-        values[node, _VALUE, seat] = weight * own + (1 - weight) * searched
+    for seat in range(tree.values.shape[1]):
+        own, searched = tree.estimates[node, seat], _value(tree, best, seat)
+        tree.values[node, seat] = weight * own + (1 - weight) * searched
 
 
 @compiled
 def _best_child(tree: Tree, node: int, exploration: float) -> int:
     mover = tree.states[node, TO_MOVE]
-    bonus = exploration * np.sqrt(np.log(tree.links[node, _VISITS])) if exploration else 0.0
-    child = best = tree.links[node, _CHILD]
+    bonus = exploration * np.sqrt(np.log(tree.nodes[node].visits)) if exploration else 0.0
+    child = best = tree.nodes[node].child
     best_score = -np.inf
     while child != _NONE:
         score = _value(tree, child, mover)
         if bonus:
-            score += bonus / np.sqrt(tree.links[child, _VISITS])
+            score += bonus / np.sqrt(tree.nodes[child].visits)
         if score >= best_score:  # among equals, the one tried first
             best, best_score = child, score
-        child = tree.links[child, _SIBLING]
+        child = tree.nodes[child].sibling
     return best
 
 
 @inlined
 def _value(tree: Tree, node: int, seat: int) -> float:
     """A chance node's few samples are drawn towards those of all its siblings."""
-    links, values = tree.links, tree.values
-    if links[node, _MOVES] != _CHANCE:
-        return values[node, _VALUE, seat]
-    parent = links[node, _PARENT]
-    usual = values[parent, _GAINS, seat] / max(links[parent, _SAMPLES], 1)
-    gains = values[node, _GAINS, seat] + _PRIOR_SAMPLES * usual
-    return values[node, _GLANCE, seat] + gains / (links[node, _SAMPLES] + _PRIOR_SAMPLES)
+    nodes = tree.nodes
+    if nodes[node].moves != _CHANCE:
+        return tree.values[node, seat]
+    parent = nodes[node].parent
+    usual = tree.gains[parent, seat] / max(nodes[parent].samples, 1)
+    gains = tree.gains[node, seat] + _PRIOR_SAMPLES * usual
+    return tree.baselines[node, seat] + gains / (nodes[node].samples + _PRIOR_SAMPLES)
 
 
 @inlined
 def _add_node(tree: Tree, node: int, parent: int, action: int) -> None:
-    for column in range(tree.links.shape[1]):
-        tree.links[node, column] = 0
-    for seat in range(tree.values.shape[2]):
-        tree.values[node, _GAINS, seat] = 0.0
-    tree.links[node, _PARENT], tree.links[node, _ACTION] = parent, action
+    new = tree.nodes[node]
+    new.parent, new.action, new.child, new.sibling = parent, action, _NONE, _NONE
+    new.moves = new.tried = new.visits = new.samples = 0
+    for seat in range(tree.values.shape[1]):
+        tree.gains[node, seat] = 0.0
 
 
 @compiled
-def _add_position(rules: Any, notes: Any, tree: Tree, node: int, key: int) -> None:
-    state, values = tree.states[node], tree.values[node]
-    tree.links[node, _MOVES] = list_candidates(rules, notes, state, key, tree.actions)
-    appraise(rules, notes, state, values[_ESTIMATE], values[_GLANCE])
-    _copy(values[_ESTIMATE], values[_VALUE])
+def _add_position(rules: Any, workspace: Any, tree: Tree, node: int, key: int) -> None:
+    state = tree.states[node]
+    tree.nodes[node].moves = list_candidates(rules, workspace, state, key, tree.actions)
+    evaluate(rules, workspace, state, tree.estimates[node], tree.baselines[node])
+    _copy(tree.estimates[node], tree.values[node])
 
 
 @inlined
@@ -177,11 +178,11 @@ def _find_outcome(tree: Tree, chance: int, new: int) -> int:
     for entry in tree.states[new]:
         key = derive(key, entry)
     slot = key % len(tree.outcomes)
-    while tree.outcomes[slot, 1] != _NONE:
-        if tree.outcomes[slot, 0] == key:
-            return tree.outcomes[slot, 1]
+    while tree.outcomes[slot].node != _NONE:
+        if tree.outcomes[slot].key == key:
+            return tree.outcomes[slot].node
         slot = (slot + 1) % len(tree.outcomes)
-    tree.outcomes[slot, 0], tree.outcomes[slot, 1] = key, new
+    tree.outcomes[slot].key, tree.outcomes[slot].node = key, new
     return new
 
 

@@ -16,11 +16,11 @@ from ludi_envs.constants import State
 from ludi_envs.game import Game
 from ludi_envs.jit.compilation import compiled
 
-_MAX_PLAN_BYTES = 200_000_000
+_MAX_STRATEGY_BYTES = 200_000_000
 _MARGIN = 1 + 1e-14  # rounding must not make a reroll look better than an equal bank
 
 # By the rules of a turn and its stakes, for all the agents of a process: how to play that turn.
-_plans: OrderedDict[tuple[object, ...], np.ndarray] = OrderedDict()
+_strategies: OrderedDict[tuple[object, ...], np.ndarray] = OrderedDict()
 
 
 class BestMoves(KeyedAgent):
@@ -32,37 +32,39 @@ class BestMoves(KeyedAgent):
         self._turn_rules = tuple(game.options[name] for name in ("variant", "runs", "must_improve"))
 
     def choose(self, states: State, keys: np.ndarray) -> np.ndarray:
-        stakes, board_of = distinct_stakes(self._solution, states)
+        stakes, scoreboard_of = distinct_stakes(self._solution, states)
         worths = self._solution.worth(stakes)[:, :, 0]
         names = [(*self._turn_rules, worth.tobytes()) for worth in worths]
-        rows_of = np.split(np.argsort(board_of), np.bincount(board_of).cumsum()[:-1])
+        rows_of = np.split(np.argsort(scoreboard_of), np.bincount(scoreboard_of).cumsum()[:-1])
         actions = np.empty(len(states), np.int64)
         waiting: dict[tuple[object, ...], list[int]] = {}
-        for board, name in enumerate(names):
-            if (plan := _plans.pop(name, None)) is None:
-                waiting.setdefault(name, []).append(board)
+        for scoreboard, name in enumerate(names):
+            if (strategy := _strategies.pop(name, None)) is None:
+                waiting.setdefault(name, []).append(scoreboard)
             else:
-                _plans[name] = plan
-                self._follow(plan, worths[board], states, rows_of[board], actions)
+                _strategies[name] = strategy
+                self._follow(strategy, worths[scoreboard], states, rows_of[scoreboard], actions)
         for start in range(0, len(waiting), LANES):
             batch = list(waiting.values())[start : start + LANES]
-            plans = self._make_plans(worths[[boards[0] for boards in batch]])
-            for boards, plan in zip(batch, plans, strict=True):
-                _remember(names[boards[0]], plan)
-                for board in boards:
-                    self._follow(plan, worths[board], states, rows_of[board], actions)
+            strategies = self._make_strategies(worths[[scoreboards[0] for scoreboards in batch]])
+            for scoreboards, strategy in zip(batch, strategies, strict=True):
+                _remember(names[scoreboards[0]], strategy)
+                for scoreboard in scoreboards:
+                    self._follow(strategy, worths[scoreboard], states, rows_of[scoreboard], actions)
         return actions
 
-    def _make_plans(self, worths: np.ndarray) -> list[np.ndarray]:
+    def _make_strategies(self, worths: np.ndarray) -> list[np.ndarray]:
         """In `set_aside`, each pass's rerolls. Otherwise, what to keep of each throw, by rolls."""
         turn, lanes = self._solution.turn, side_by_side(worths)
         rules, n_classes = turn.rules, len(turn.lattice.examples)
         if rules.set_aside:
-            plans = np.empty((LANES, len(turn.passes), n_classes))
-            turn.solve(lanes, visit=lambda number, rerolls: np.copyto(plans[:, number], rerolls.T))
+            strategies = np.empty((LANES, len(turn.passes), n_classes))
+            turn.solve(
+                lanes, visit=lambda number, rerolls: np.copyto(strategies[:, number], rerolls.T)
+            )
         else:
             banking = np.arange(turn.lattice.n_throws, dtype=np.uint16)
-            plans = np.tile(banking, (LANES, max(rules.max_rolls, 1), 1))
+            strategies = np.tile(banking, (LANES, max(rules.max_rolls, 1), 1))
             best, choices = aligned_rows(n_classes), aligned_rows(n_classes)
 
             def note(number: int, rerolls: np.ndarray) -> None:
@@ -70,14 +72,14 @@ class BestMoves(KeyedAgent):
                 _choose_keeps(
                     turn.lattice, turn.levels, lanes, parts, throws, rerolls, best, choices
                 )
-                plans[:, max(rolls - 1, 0), throws] = choices[throws].T
+                strategies[:, max(rolls - 1, 0), throws] = choices[throws].T
 
             turn.solve(lanes, visit=note)
-        return [plan.copy() for plan in plans[: len(worths)]]
+        return [strategy.copy() for strategy in strategies[: len(worths)]]
 
     def _follow(
         self,
-        plan: np.ndarray,
+        strategy: np.ndarray,
         worth: np.ndarray,
         states: State,
         rows: np.ndarray,
@@ -88,18 +90,18 @@ class BestMoves(KeyedAgent):
             banks = worth[np.searchsorted(turn.points, states[rows, SCORE])]
             passes = pass_numbers(turn, states[rows])
             _follow_values(
-                turn.rules, turn.lattice.classes, plan, passes, banks, states, rows, actions
+                turn.rules, turn.lattice.classes, strategy, passes, banks, states, rows, actions
             )
         else:
-            _follow_keeps(turn.lattice.classes, plan, states, rows, actions)
+            _follow_keeps(turn.lattice.classes, strategy, states, rows, actions)
 
 
-def _remember(name: tuple[object, ...], plan: np.ndarray) -> None:
-    _plans[name] = plan
-    if len(_plans) % LANES == 0:
-        excess = sum(known.nbytes for known in list(_plans.values())) - _MAX_PLAN_BYTES
+def _remember(name: tuple[object, ...], strategy: np.ndarray) -> None:
+    _strategies[name] = strategy
+    if len(_strategies) % LANES == 0:
+        excess = sum(known.nbytes for known in list(_strategies.values())) - _MAX_STRATEGY_BYTES
         while excess > 0:
-            excess -= _plans.popitem(last=False)[1].nbytes
+            excess -= _strategies.popitem(last=False)[1].nbytes
 
 
 @compiled
@@ -133,11 +135,11 @@ def _choose_keeps(
 
 @compiled
 def _follow_keeps(
-    classes: np.ndarray, plan: np.ndarray, states: State, rows: np.ndarray, actions: np.ndarray
+    classes: np.ndarray, strategy: np.ndarray, states: State, rows: np.ndarray, actions: np.ndarray
 ) -> None:
     for row in rows:
         state, action = states[row], BANK
-        wanted = plan[min(state[ROLLS], len(plan)) - 1, kept_class(classes, state, BANK)]
+        wanted = strategy[min(state[ROLLS], len(strategy)) - 1, kept_class(classes, state, BANK)]
         while kept_class(classes, state, action) != wanted:
             action += 1
         actions[row] = action
@@ -147,7 +149,7 @@ def _follow_keeps(
 def _follow_values(
     rules: BistrioRules,
     classes: np.ndarray,
-    plan: np.ndarray,
+    strategy: np.ndarray,
     passes: np.ndarray,
     banks: np.ndarray,
     states: State,
@@ -158,6 +160,6 @@ def _follow_values(
         actions[row], best = BANK, banks[index] * _MARGIN
         for action in range(1, N_ACTIONS):
             if is_legal(rules, states[row], action):
-                value = plan[passes[index], kept_class(classes, states[row], action)]
+                value = strategy[passes[index], kept_class(classes, states[row], action)]
                 if value > best:
                     actions[row], best = action, value

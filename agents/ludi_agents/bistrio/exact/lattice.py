@@ -11,7 +11,7 @@ import numpy as np
 
 from ludi_agents.bistrio.odds import FACES, KEEP_INDEX, KEEPS, N_KEEPS
 from ludi_envs.bistrio.constants import N_DICE, N_HANDS
-from ludi_envs.bistrio.rules import hand
+from ludi_envs.bistrio.dice import hand
 from ludi_envs.constants import State
 from ludi_envs.jit.compilation import inlined
 

@@ -6,11 +6,10 @@ from functools import partial
 import numpy as np
 
 from ludi_agents.bistrio.exact.lattice import kept_class
-from ludi_agents.bistrio.exact.scoreboards import boards_of
+from ludi_agents.bistrio.exact.scoreboards import scoreboards_of
 from ludi_agents.bistrio.exact.simd import LANES
 from ludi_agents.bistrio.exact.solution import MAX_WORK, Solution, side_by_side
 from ludi_agents.bistrio.exact.turn import ANY, TurnSolver
-from ludi_agents.solver import Move
 from ludi_envs.bistrio.constants import BANK, N_ACTIONS, ROLLS, SCORE
 from ludi_envs.bistrio.rules import BistrioRules, is_legal
 from ludi_envs.constants import State
@@ -23,23 +22,6 @@ _BLOCK = 4096
 Receiver = Callable[[np.ndarray, np.ndarray], None]
 
 
-def ranked_moves(solution: Solution, state: State, max_work: float = MAX_WORK) -> list[Move]:
-    """The legal moves, best first."""
-    values = np.empty((1, N_ACTIONS))
-    value_moves(solution, state[np.newaxis], values.__setitem__, max_work)
-    order = np.argsort(-values[0].round(14), kind="stable")
-    exact = values[0].round(10).tolist()
-    return [
-        Move(action, exact[action], in_words(solution, exact[action]))
-        for action in order.tolist()
-        if exact[action] > -np.inf
-    ]
-
-
-def in_words(solution: Solution, value: float) -> str:
-    return f"{value:.1f} points" if solution.alone else f"{value:.1%} of the win"
-
-
 def value_moves(
     solution: Solution, states: State, receive: Receiver, max_work: float = MAX_WORK
 ) -> None:
@@ -48,10 +30,10 @@ def value_moves(
     `values` has a column for each action, and -inf where one is illegal.
     """
     turn = solution.turn
-    stakes, board_of = distinct_stakes(solution, states, max_work)
+    stakes, scoreboard_of = distinct_stakes(solution, states, max_work)
     worths = solution.worth(stakes)[:, :, 0]
     worths, worth_of = np.unique(worths, axis=0, return_inverse=True)
-    worth_of, passes = worth_of.reshape(-1)[board_of], pass_numbers(turn, states)
+    worth_of, passes = worth_of.reshape(-1)[scoreboard_of], pass_numbers(turn, states)
     levels = np.searchsorted(turn.points, states[:, SCORE])
 
     def read(group: np.ndarray, number: int, rerolls: np.ndarray) -> None:
@@ -62,7 +44,7 @@ def value_moves(
             lanes = worth_of[rows] % LANES
             _write_rerolls(turn.rules, turn.lattice.classes, rerolls, states[rows], lanes, values)
             values[:, BANK] = worths[worth_of[rows], levels[rows]]
-            receive(rows, values + stakes[board_of[rows], 0, :1])
+            receive(rows, values + stakes[scoreboard_of[rows], 0, :1])
 
     for start in range(0, len(worths), LANES):
         group = np.flatnonzero(worth_of // LANES == start // LANES)
@@ -73,9 +55,9 @@ def distinct_stakes(
     solution: Solution, states: State, max_work: float = MAX_WORK
 ) -> tuple[np.ndarray, np.ndarray]:
     """The stakes of each distinct scoreboard, and which of them each state has."""
-    keys = boards_of(solution.rules, states).keys
-    _, first, board_of = np.unique(keys, return_index=True, return_inverse=True)
-    return solution.stakes(states[first], max_work), board_of
+    keys = scoreboards_of(solution.rules, states).keys
+    _, first, scoreboard_of = np.unique(keys, return_index=True, return_inverse=True)
+    return solution.stakes(states[first], max_work), scoreboard_of
 
 
 def pass_numbers(turn: TurnSolver, states: State) -> np.ndarray:

@@ -1,6 +1,6 @@
 """Scoreboards: what is left of a Bistrio position between two turns.
 
-A board is a state without dice, in a standard form, so that equivalent ones share a key.
+A scoreboard is a state without dice, in a standard form, so that equivalent ones share a key.
 """
 
 from typing import NamedTuple
@@ -16,73 +16,81 @@ from ludi_envs.randomness import derive
 _BEATEN = -(2**40)  # the total of a player who can no longer catch up
 
 
-class Boards(NamedTuple):
+class Scoreboards(NamedTuple):
     states: State
     keys: np.ndarray
 
 
-def boards_of(rules: BistrioRules, states: State) -> Boards:
-    boards = Boards(np.zeros((len(states), STATE_SIZE), np.int64), np.empty(len(states), np.int64))
-    _write_boards(rules, np.ascontiguousarray(states), *boards)
-    return boards
+def scoreboards_of(rules: BistrioRules, states: State) -> Scoreboards:
+    scoreboards = Scoreboards(
+        np.zeros((len(states), STATE_SIZE), np.int64), np.empty(len(states), np.int64)
+    )
+    _write_scoreboards(rules, np.ascontiguousarray(states), *scoreboards)
+    return scoreboards
 
 
-def boards_after(rules: BistrioRules, states: State, points: np.ndarray) -> Boards:
-    """For each state in turn, the board after banking each of `points`."""
+def scoreboards_after(rules: BistrioRules, states: State, points: np.ndarray) -> Scoreboards:
+    """For each state in turn, the scoreboard after banking each of `points`."""
     count = len(states) * len(points)
-    boards = Boards(np.zeros((count, STATE_SIZE), np.int64), np.empty(count, np.int64))
-    _write_boards_after(rules, np.ascontiguousarray(states), points, *boards)
-    return boards
+    scoreboards = Scoreboards(np.zeros((count, STATE_SIZE), np.int64), np.empty(count, np.int64))
+    _write_scoreboards_after(rules, np.ascontiguousarray(states), points, *scoreboards)
+    return scoreboards
 
 
-def distinct(boards: Boards) -> tuple[Boards, np.ndarray]:
-    """Each board once, and where each of the given ones went."""
-    keys, first, places = np.unique(boards.keys, return_index=True, return_inverse=True)
-    return Boards(boards.states[first], keys), places
-
-
-@compiled
-def _write_boards(rules: BistrioRules, states: State, boards: State, keys: np.ndarray) -> None:
-    for row in range(len(states)):
-        _copy_scoreboard(rules, states[row], boards[row])
-        keys[row] = _standardise(rules, boards[row])
+def distinct(scoreboards: Scoreboards) -> tuple[Scoreboards, np.ndarray]:
+    """Each scoreboard once, and where each of the given ones went."""
+    keys, first, places = np.unique(scoreboards.keys, return_index=True, return_inverse=True)
+    return Scoreboards(scoreboards.states[first], keys), places
 
 
 @compiled
-def _write_boards_after(
-    rules: BistrioRules, states: State, points: np.ndarray, boards: State, keys: np.ndarray
+def _write_scoreboards(
+    rules: BistrioRules, states: State, scoreboards: State, keys: np.ndarray
 ) -> None:
-    for row in range(len(boards)):
-        _copy_scoreboard(rules, states[row // len(points)], boards[row])
-        end_turn(rules, boards[row], points[row % len(points)])
-        keys[row] = _standardise(rules, boards[row])
+    for row in range(len(states)):
+        _copy_scoreboard(rules, states[row], scoreboards[row])
+        keys[row] = _standardise(rules, scoreboards[row])
+
+
+@compiled
+def _write_scoreboards_after(
+    rules: BistrioRules, states: State, points: np.ndarray, scoreboards: State, keys: np.ndarray
+) -> None:
+    for row in range(len(scoreboards)):
+        _copy_scoreboard(rules, states[row // len(points)], scoreboards[row])
+        end_turn(rules, scoreboards[row], points[row % len(points)])
+        keys[row] = _standardise(rules, scoreboards[row])
 
 
 @inlined
-def _copy_scoreboard(rules: BistrioRules, state: State, board: State) -> None:
+def _copy_scoreboard(rules: BistrioRules, state: State, scoreboard: State) -> None:
     # Under the rules of a single turn alone, any position of any game is that turn.
-    board[TO_MOVE] = min(state[TO_MOVE], rules.players - 1)
-    board[ROUND] = min(state[ROUND], rules.rounds - 1)
+    scoreboard[TO_MOVE] = min(state[TO_MOVE], rules.players - 1)
+    scoreboard[ROUND] = min(state[ROUND], rules.rounds - 1)
     for seat in range(rules.players):
-        board[TOTALS + seat] = state[TOTALS + seat]
+        scoreboard[TOTALS + seat] = state[TOTALS + seat]
 
 
 @compiled
-def _standardise(rules: BistrioRules, board: State) -> int:
+def _standardise(rules: BistrioRules, scoreboard: State) -> int:
     """Forget beaten players' totals, keep only differences if no target matters, and hash."""
-    lowest = highest = highest_total(rules, board)
+    lowest = highest = highest_total(rules, scoreboard)
     target_matters = False
     for seat in range(rules.players):
-        turns = 0 if board[OVER] else rules.rounds - board[ROUND] - (seat < board[TO_MOVE])
-        most = board[TOTALS + seat] + TOP_SCORE * turns
-        target_matters |= 0 < rules.target <= most and not board[OVER]
+        turns = (
+            0
+            if scoreboard[OVER]
+            else rules.rounds - scoreboard[ROUND] - (seat < scoreboard[TO_MOVE])
+        )
+        most = scoreboard[TOTALS + seat] + TOP_SCORE * turns
+        target_matters |= 0 < rules.target <= most and not scoreboard[OVER]
         if most < highest:
-            board[TOTALS + seat] = _BEATEN
+            scoreboard[TOTALS + seat] = _BEATEN
         else:
-            lowest = min(lowest, board[TOTALS + seat])
-    key = 0 if board[OVER] else derive(board[ROUND], board[TO_MOVE])
+            lowest = min(lowest, scoreboard[TOTALS + seat])
+    key = 0 if scoreboard[OVER] else derive(scoreboard[ROUND], scoreboard[TO_MOVE])
     for seat in range(rules.players):
-        if board[TOTALS + seat] != _BEATEN and not target_matters:
-            board[TOTALS + seat] -= lowest
-        key = derive(key, board[TOTALS + seat])
+        if scoreboard[TOTALS + seat] != _BEATEN and not target_matters:
+            scoreboard[TOTALS + seat] -= lowest
+        key = derive(key, scoreboard[TOTALS + seat])
     return key

@@ -4,7 +4,7 @@ Numba does not vectorise a sum of rows picked by index, so these few operations 
 LLVM lowers them to whatever vector registers the processor has.
 """
 
-from typing import Any
+from typing import Any, NamedTuple
 
 from llvmlite import ir
 from numba import types
@@ -99,14 +99,18 @@ def pick(context: Any, chosen: Any, inside: Any, outside: Any) -> Any:
     return _lanes(types.int64, _lanes, _lanes), emit
 
 
-def grouping(width: int) -> tuple[int, int]:
-    """For groups of `width` lanes: the set of their first lanes, and that of the first group."""
-    return sum(1 << width * group for group in range(LANES // width)), 2**width - 1
+class Groups(NamedTuple):
+    leaders: int  # the set of each group's first lane
+    first: int  # the set of the first group's lanes
+
+    @classmethod
+    def of(cls, width: int) -> "Groups":
+        return cls(sum(1 << width * group for group in range(LANES // width)), 2**width - 1)
 
 
 @inlined
-def better(held: Any, offered: Any, groups: tuple[int, int]) -> Any:
+def better(held: Any, offered: Any, groups: Groups) -> Any:
     """For each group of lanes, those of the side whose first lane is greater."""
-    if groups[1] == 1:
+    if groups.first == 1:
         return pick(exceeds(offered, held), offered, held)
-    return pick((exceeds(offered, held) & groups[0]) * groups[1], offered, held)
+    return pick((exceeds(offered, held) & groups.leaders) * groups.first, offered, held)

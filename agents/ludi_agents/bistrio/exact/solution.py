@@ -4,16 +4,19 @@ Alone, a value is the points still to come. With rivals it is each seat's share 
 every seat plays for its own. Among moves that are equally good, a seat takes the most points.
 """
 
-import contextlib
 import functools
 import multiprocessing
-import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
-from ludi_agents.bistrio.exact.scoreboards import Boards, boards_after, boards_of, distinct
+from ludi_agents.bistrio.exact.scoreboards import (
+    Scoreboards,
+    distinct,
+    scoreboards_after,
+    scoreboards_of,
+)
 from ludi_agents.bistrio.exact.simd import LANES
 from ludi_agents.bistrio.exact.turn import TurnSolver
 from ludi_agents.solver import OutOfReachError
@@ -22,12 +25,13 @@ from ludi_envs.bistrio.constants import ROUND, STATE_SIZE, TOP_SCORE
 from ludi_envs.constants import OVER, TO_MOVE, State
 from ludi_envs.game import Game
 from ludi_envs.io.cache import cached_tables
+from ludi_envs.io.progress import progress_bar
 from ludi_envs.jit import kernels
 
 # Work is counted, never timed. A unit takes about a millisecond on the machine of the docs.
 MAX_WORK = 40_000
-MAX_BOARDS = 1_000_000
-_MAX_BOARDS_A_TURN = 100_000
+MAX_SCOREBOARDS = 1_000_000
+_MAX_SCOREBOARDS_A_TURN = 100_000
 _WORK_WORTH_A_BAR = 200
 
 _DECIMALS = 11
@@ -35,11 +39,11 @@ _TIE_BREAK = 1e-12  # what 50 points add to a share, so as to choose among equal
 
 
 class _Layer(NamedTuple):
-    """The unsolved boards of one turn."""
+    """The unsolved scoreboards of one turn."""
 
     keys: np.ndarray
     mover: int
-    successors: np.ndarray  # by board and score banked: a row of `next_values`
+    successors: np.ndarray  # by scoreboard and score banked: a row of `next_values`
     next_values: np.ndarray  # NaN in the rows that the next layer will give
 
 
@@ -60,11 +64,11 @@ class Solution:
 
     def values_of(self, states: State, max_work: float = MAX_WORK) -> np.ndarray:
         """Each seat's value at the start of each state's turn."""
-        return self._values(boards_of(self.rules, states), max_work)
+        return self._values(scoreboards_of(self.rules, states), max_work)
 
     def stakes(self, states: State, max_work: float = MAX_WORK) -> np.ndarray:
         """By state and score: the value of banking it, to the mover and then the next seats."""
-        values = self._values(boards_after(self.rules, states, self.turn.points), max_work)
+        values = self._values(scoreboards_after(self.rules, states, self.turn.points), max_work)
         return self._seen_by(states[:, TO_MOVE], values.reshape(len(states), -1, values.shape[1]))
 
     def worth(self, stakes: np.ndarray) -> np.ndarray:
@@ -79,63 +83,73 @@ class Solution:
         seats = (movers[:, np.newaxis] + np.arange(self.width)) % self.rules.players
         return np.take_along_axis(values, seats[:, np.newaxis], axis=2)
 
-    def _values(self, boards: Boards, max_work: float) -> np.ndarray:
-        values = self._known(boards)
+    def _values(self, scoreboards: Scoreboards, max_work: float) -> np.ndarray:
+        values = self._known(scoreboards)
         while len(missing := np.flatnonzero(np.isnan(values[:, 0]))):
-            turns = boards.states[missing, ROUND] * LANES + boards.states[missing, TO_MOVE]
+            turns = (
+                scoreboards.states[missing, ROUND] * LANES + scoreboards.states[missing, TO_MOVE]
+            )
             earliest = missing[turns == turns.min()]
-            first, _ = distinct(Boards(boards.states[earliest], boards.keys[earliest]))
-            self._solve(*self._plan(first, max_work))
-            values = self._known(boards)
+            first, _ = distinct(
+                Scoreboards(scoreboards.states[earliest], scoreboards.keys[earliest])
+            )
+            self._solve(*self._layers_from(first, max_work))
+            values = self._known(scoreboards)
         return values
 
-    def _known(self, boards: Boards) -> np.ndarray:
-        """The values of finished and solved boards, and NaN for the others."""
-        shares, returns = np.empty((2, len(boards.keys), self.rules.players))
-        kernels.write_results(self.rules, boards.states, shares, returns)
+    def _known(self, scoreboards: Scoreboards) -> np.ndarray:
+        """The values of finished and solved scoreboards, and NaN for the others."""
+        shares, returns = np.empty((2, len(scoreboards.keys), self.rules.players))
+        kernels.write_results(self.rules, scoreboards.states, shares, returns)
         if self.alone:
             shares *= 0
         if len(self.keys):
-            rows = np.minimum(np.searchsorted(self.keys, boards.keys), len(self.keys) - 1)
-            found = self.keys[rows] == boards.keys
+            rows = np.minimum(np.searchsorted(self.keys, scoreboards.keys), len(self.keys) - 1)
+            found = self.keys[rows] == scoreboards.keys
             shares[found] = self.values[rows[found]]
         return shares
 
-    def _plan(self, boards: Boards, max_work: float) -> tuple[list[_Layer], float]:
-        """Every unsolved board that can follow those of one turn, and the work to solve them."""
+    def _layers_from(self, scoreboards: Scoreboards, max_work: float) -> tuple[list[_Layer], float]:
+        """The unsolved scoreboards that can follow those of one turn, and the work they take."""
         rules, layers, work, count = self.rules, [], 0.0, 0
         # A race to a target is nearly always over long before its last round. Earlier rounds
         # then repeat the stakes of later ones, and cost nothing more.
         racing = rules.target > 0 and not self.alone
         rounds_that_differ = 4 + rules.target // 10 if racing else rules.rounds
-        while size := len(boards.keys):
-            rounds_left, mover = rules.rounds - boards.states[0, ROUND], boards.states[0, TO_MOVE]
+        while size := len(scoreboards.keys):
+            rounds_left, mover = (
+                rules.rounds - scoreboards.states[0, ROUND],
+                scoreboards.states[0, TO_MOVE],
+            )
             is_last = rounds_left == 1 and mover == rules.players - 1 and not self.alone
             if rounds_left <= rounds_that_differ:
                 # In the last turn, little matters but the score to beat.
                 work += self.turn_work * max(min(size, 3 * LANES) if is_last else size, LANES)
             count += size
-            # No round has fewer boards than the one before, until the end comes in sight.
+            # No round has fewer scoreboards than the one before, until the end is in sight.
             still_to_come = size * rules.players * min(rounds_left // 2, rounds_that_differ)
             too_long = max(work, self.turn_work * still_to_come) > max_work
-            if too_long or count > MAX_BOARDS or size > _MAX_BOARDS_A_TURN:
+            if too_long or count > MAX_SCOREBOARDS or size > _MAX_SCOREBOARDS_A_TURN:
                 raise OutOfReachError(
                     "too many scoreboards can follow to solve this exactly: choose fewer players, "
                     "fewer rounds or a lower target, or the expected_points agent, which plays "
                     "each turn for the most points"
                 )
-            after, places = distinct(boards_after(rules, boards.states, self.turn.points))
+            after, places = distinct(scoreboards_after(rules, scoreboards.states, self.turn.points))
             values = self._known(after)
             successors = places.reshape(size, -1).astype(np.int32)
-            layers.append(_Layer(boards.keys, int(mover), successors, values))
+            layers.append(_Layer(scoreboards.keys, int(mover), successors, values))
             unsolved = np.isnan(values[:, 0]) & (after.states[:, OVER] == 0)
-            boards = Boards(after.states[unsolved], after.keys[unsolved])
+            scoreboards = Scoreboards(after.states[unsolved], after.keys[unsolved])
         return layers, work
 
     def _solve(self, layers: list[_Layer], work: float) -> None:
         solved: dict[bytes, np.ndarray] = {}
         values = [np.empty((0, self.rules.players))]
-        with _progress(sum(len(layer.keys) for layer in layers), work) as advance:
+        total = sum(len(layer.keys) for layer in layers)
+        shown = work >= _WORK_WORTH_A_BAR and multiprocessing.parent_process() is None
+        with progress_bar("Solving", total, shown=shown) as advance:
+            advance(0, "once for these rules")
             for keys, mover, successors, next_values in reversed(layers):
                 next_values[np.isnan(next_values[:, 0])] = values[-1]
                 stakes = self._seen_by(np.full(len(keys), mover), next_values[successors])
@@ -188,20 +202,3 @@ def _solve_game(options: tuple[tuple[str, object], ...]) -> Solution:
     tables = cached_tables(name, build, type(game).__module__)
     solution.keys, solution.values = tables["keys"], tables["values"]
     return solution
-
-
-@contextlib.contextmanager
-def _progress(boards: int, work: float) -> Iterator[Callable[[int], None]]:
-    quiet = work < _WORK_WORTH_A_BAR or multiprocessing.parent_process() is not None
-    under_another_bar = hasattr(sys.stderr, "rich_proxied_file")  # two would overwrite each other
-    if under_another_bar and not quiet:
-        print("ludi: solving, once for these rules", file=sys.stderr)
-    if quiet or under_another_bar:
-        yield lambda count: None
-        return
-    from rich.console import Console
-    from rich.progress import Progress
-
-    with Progress(console=Console(stderr=True), redirect_stdout=False) as bar:
-        task = bar.add_task("Solving, once for these rules", total=boards)
-        yield functools.partial(bar.advance, task)

@@ -20,7 +20,7 @@ from ludi_agents.bistrio.exact.lattice import (
     build_lattice,
     parts_of,
 )
-from ludi_agents.bistrio.exact.simd import LANES, better, filled, grouping, load, plus, store, times
+from ludi_agents.bistrio.exact.simd import LANES, Groups, better, filled, load, plus, store, times
 from ludi_agents.bistrio.odds import N_KEEPS, TRANSITIONS
 from ludi_envs.bistrio.rules import BistrioRules
 from ludi_envs.jit.compilation import compiled
@@ -67,7 +67,7 @@ class TurnSolver:
         `visit` is shown each pass's number and its table of rerolls, which is then overwritten.
         """
         solve = self._solve_locking if self.rules.set_aside else self._solve_freely
-        rerolls = solve(np.ascontiguousarray(worth), grouping(width), visit or (lambda *_: None))
+        rerolls = solve(np.ascontiguousarray(worth), Groups.of(width), visit or (lambda *_: None))
         return rerolls[-1].copy()  # a turn starts by keeping nothing
 
     def work(self, width: int) -> float:
@@ -75,7 +75,7 @@ class TurnSolver:
         each_pass = 100 if self.rules.set_aside else 0.38 if self.rules.must_improve else 0.6
         return len(self.passes) * each_pass * (1 if width == 1 else 1.6)
 
-    def _solve_freely(self, worth: np.ndarray, groups: tuple[int, int], visit: Visit) -> np.ndarray:
+    def _solve_freely(self, worth: np.ndarray, groups: Groups, visit: Visit) -> np.ndarray:
         lattice, values = self.lattice, worth[self.levels]
         rerolls = aligned_rows(len(lattice.examples))
         for number, (_, level, throws, parts) in enumerate(self.passes):
@@ -85,9 +85,7 @@ class TurnSolver:
         _average(lattice, self.levels, ANY, values, rerolls)
         return rerolls
 
-    def _solve_locking(
-        self, worth: np.ndarray, groups: tuple[int, int], visit: Visit
-    ) -> np.ndarray:
+    def _solve_locking(self, worth: np.ndarray, groups: Groups, visit: Visit) -> np.ndarray:
         rerolls, best = aligned_rows(len(self.lattice.examples)), aligned_rows(N_KEEPS**3)
 
         def add(level: int, later: np.ndarray) -> None:
@@ -125,7 +123,7 @@ def _maximise(
     lattice: Lattice,
     levels: np.ndarray,
     worth: np.ndarray,
-    groups: tuple[int, int],
+    groups: Groups,
     throws: np.ndarray,
     parts: np.ndarray,
     rerolls: np.ndarray,
@@ -150,7 +148,7 @@ def _add_throws(
     levels: np.ndarray,
     level: int,
     worth: np.ndarray,
-    groups: tuple[int, int],
+    groups: Groups,
     later: np.ndarray,
     best: np.ndarray,
     rerolls: np.ndarray,
