@@ -11,6 +11,7 @@ import pytest
 from ludi_envs.io import cache
 from ludi_envs.io.cache import Entry, cached_tables
 from ludi_envs.io.sources import sources_of
+from ludi_envs.jit import kernels
 
 TOY = {
     "__init__": "",
@@ -68,6 +69,17 @@ def test_an_edit_behind_a_games_function_reaches_code_and_tables(tmp_path, folde
         whole = path.read_bytes()
         path.write_bytes(whole[:500] + bytes(500) + whole[1000:])
     assert run() == ("2 2\n", True)
+
+
+@pytest.mark.bounds
+def test_bounds_are_checked_when_asked_and_only_then():
+    rows = np.arange(4)
+    try:
+        kernels.write_agent_keys(rows[:2], rows, rows, np.empty(4, np.int64))
+    except IndexError:
+        assert os.environ["NUMBA_BOUNDSCHECK"] == "1"
+    else:
+        assert "NUMBA_BOUNDSCHECK" not in os.environ
 
 
 def test_a_games_sources_reach_its_layout_and_its_scoring():

@@ -17,6 +17,7 @@ pytestmark = pytest.mark.usefixtures("third_game")
 REGISTERED = [named(env_id) for env_id in (*GAMES, "Sticks-v0")]
 
 
+@pytest.mark.bounds
 @pytest.mark.parametrize(("env_id", "rules"), [*REGISTERED, *EVERY_TABLE])
 def test_whole_games(env_id, rules):
     game, rng = make_game(env_id, **rules), np.random.default_rng(0)

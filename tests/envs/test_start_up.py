@@ -41,21 +41,3 @@ def test_an_unwritable_cache_is_no_obstacle_and_the_install_is_not_written_to(tm
     program = "import ludi_envs; print(ludi_envs.bistrio.score([1] * 9))"
     assert start(blocked / "cache", "-c", program).communicate()[0] == "50\n"
     assert not list(Path(ludi_envs.__file__).parent.rglob("*.nb[ic]"))
-
-
-def test_the_rules_stay_within_their_arrays(tmp_path):
-    """Numba checks no bounds unless asked, and cached code ignores the request."""
-    here = Path(__file__).parent
-    tests = [
-        *(
-            f"{here}/test_{game}_rules.py::test_compiled_rules_agree_with_plain_ones"
-            for game in ("bistrio", "race")
-        ),
-        f"{here}/test_invariants.py::test_whole_games",
-        f"{here}/test_batch.py::test_threads_change_no_result",
-    ]
-    run = start(
-        tmp_path, "-m", "pytest", "-q", "-p", "no:cacheprovider", *tests, NUMBA_BOUNDSCHECK="1"
-    )
-    output, _ = run.communicate()
-    assert run.returncode == 0, output
