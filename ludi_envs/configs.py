@@ -10,7 +10,8 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError
 
 from ludi_envs.errors import LudiError, shown, unknown_name
 from ludi_envs.io.documents import Document, plain_value, read_file, read_value, user_path
-from ludi_envs.race.tiles import names_a_file, read_tile_set
+from ludi_envs.io.formats import check_format
+from ludi_envs.registry import game_class
 
 CONFIG_FORMAT = 1
 
@@ -53,8 +54,8 @@ def read_config(source: ConfigSource, kind: str, overrides: Mapping[str, Any] = 
         document = read_file(_find(source, kind))
     if not isinstance(document.data, dict):
         raise document.error([], f"a config is lines of `key: value`, not {shown(document.data)}")
-    if (version := document.data.pop("format", CONFIG_FORMAT)) != CONFIG_FORMAT:
-        raise document.error(["format"], f"format {shown(version)} needs a newer release of Ludi")
+    with document.placing("format"):
+        check_format("the config", document.data.pop("format", CONFIG_FORMAT), CONFIG_FORMAT)
     for dotted, value in overrides.items():
         override(document, dotted, value)
     return document
@@ -81,15 +82,21 @@ def is_overridden(document: Document, *keys: str | int) -> bool:
     return any(place.startswith("--set") for place in places)
 
 
+def inline_files(document: Document) -> None:
+    """Replace each rule option that names a file with what the file holds."""
+    given = document.data.get("env_kwargs")
+    if isinstance(given, dict) and "env" in document.data:
+        with document.placing("env"):
+            declared = game_class(document.data["env"]).declared_options
+        for option in declared:
+            if option.names_a_file(given.get(option.name)):
+                path = user_path(given[option.name], folder_of(document, "env_kwargs", option.name))
+                with document.placing("env_kwargs", option.name):
+                    given[option.name] = option.check(path)
+
+
 def inline_tiles(document: Document, key: str) -> None:
-    """Among the rule options under `key`, replace the path of a tile set with its tiles."""
-    options = document.data.get(key)
-    if isinstance(options, dict) and names_a_file(options.get("tiles")):
-        try:
-            path = user_path(options["tiles"], folder_of(document, key, "tiles"))
-            options["tiles"] = read_tile_set(path)
-        except LudiError as error:
-            raise document.error([key, "tiles"], str(error)) from None
+    inline_files(document)
 
 
 def validate(document: Document, model: type[Model], *under: str) -> Model:

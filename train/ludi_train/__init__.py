@@ -16,7 +16,7 @@ __all__ = ["load_ppo", "make_vec_env", "sweep", "train"]
 _MODULES = {
     "load_ppo": "learner",
     "make_vec_env": "vec_env",
-    "sweep": "sweeping",
+    "sweep": "sweeps.sweep",
     "train": "training",
 }
 

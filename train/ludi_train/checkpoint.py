@@ -4,13 +4,14 @@ import json
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import safetensors.torch
 import torch
 
 from ludi_agents.networks.model import Weights, copy_weights, read_tensors
 from ludi_envs.errors import LudiError
+from ludi_envs.io.formats import check_format
 from ludi_envs.io.storage import atomic_write
+from ludi_train import sb3_adapter
 from ludi_train.learner import Learner
 
 CHECKPOINT_FORMAT = 1
@@ -41,7 +42,7 @@ def save_checkpoint(path: Path, learner: Learner, notes: dict[str, Any]) -> None
     header = {
         "format": CHECKPOINT_FORMAT,
         "updates": learner.updates,
-        "epochs": ppo._n_updates,
+        "epochs": sb3_adapter.epochs_done(ppo),
         "notes": notes,
     }
     with atomic_write(path) as file:
@@ -56,8 +57,7 @@ def load_checkpoint(path: Path, learner: Learner) -> dict[str, Any]:
         groups.setdefault(group, {})[name] = tensor
     try:
         header = json.loads(metadata["ludi"])
-        if header["format"] != CHECKPOINT_FORMAT:
-            raise LudiError(f"its format {header['format']} needs a newer release of Ludi")
+        check_format("it", header["format"], CHECKPOINT_FORMAT)
         _restore(learner, groups, header)
         return header["notes"]
     except (KeyError, ValueError, TypeError, RuntimeError) as error:
@@ -71,15 +71,13 @@ def _restore(learner: Learner, groups: dict[str, Weights], header: dict[str, Any
         return dict(sorted((int(name.removeprefix(prefix)), groups[name]) for name in named))
 
     ppo, optimiser = learner.ppo, learner.ppo.policy.optimizer
-    learner.updates, ppo._n_updates = header["updates"], header["epochs"]
-    ppo.num_timesteps = learner.steps
+    learner.updates = header["updates"]
     ppo.policy.load_state_dict(groups["policy"])
     optimiser.load_state_dict({**optimiser.state_dict(), "state": numbered("optimiser")})
     if learner.league:
         for place, weights in numbered("pool").items():
             learner.league.freeze(weights, place)
-    # With these two set, `learn` goes on with the restored games rather than reset them.
-    ppo._last_obs = learner.games.restore({k: v.numpy() for k, v in groups["games"].items()})
-    ppo._last_episode_starts = np.ones(learner.config.n_envs, bool)
+    observations = learner.games.restore({k: v.numpy() for k, v in groups["games"].items()})
+    sb3_adapter.go_on_from(ppo, observations, learner.steps, header["epochs"])
     learner.monitor.episode_returns = groups["episodes"]["returns"].numpy()
     learner.monitor.episode_lengths = groups["episodes"]["lengths"].numpy()

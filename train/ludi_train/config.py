@@ -14,7 +14,7 @@ from ludi_envs.configs import (
     Section,
     Whole,
     folder_of,
-    inline_tiles,
+    inline_files,
     is_overridden,
     read_config,
     validate,
@@ -49,10 +49,10 @@ def _schedule(value: Any) -> float | str:
 Schedule = Annotated[float | str, BeforeValidator(_schedule)]
 
 
-def scheduled(schedule: float | str, progress: float) -> float:
+def scheduled(schedule: float | str, done: float) -> float:
     """A schedule's value when this fraction of the run is done."""
     if isinstance(schedule, str):
-        return float(schedule.removeprefix("lin_")) * max(0.0, 1 - progress)
+        return float(schedule.removeprefix("lin_")) * max(0.0, 1 - done)
     return schedule
 
 
@@ -77,7 +77,7 @@ class SelfPlay(Section):
     """Steps between two additions to the pool."""
 
 
-class Evaluation(Section):
+class EvaluationSection(Section):
     every: Count = 250_000
     """Steps between evaluations. There is also one at the start and one at the end."""
     games: Annotated[Whole, Field(ge=0, le=10**7)] = 1000
@@ -132,7 +132,7 @@ class TrainConfig(Section):
     opponents: list[Opponent] = []
     """Specs, or `{agent, weight}` pairs, of which one is drawn for each seat of each game."""
     self_play: SelfPlay = SelfPlay()
-    evaluation: Evaluation = Evaluation()
+    evaluation: EvaluationSection = EvaluationSection()
     checkpoint_every: Count = 100_000
     """Steps between checkpoints. Ctrl-C and SIGTERM also write one."""
     threads: Annotated[Whole, Field(ge=1, le=1024)] = 1
@@ -182,7 +182,7 @@ def load_config(source: ConfigSource, overrides: Mapping[str, Any] = {}) -> Trai
 
 def check_config(document: Document) -> TrainConfig:
     document.data.pop("sweep", None)  # only a sweep reads it
-    inline_tiles(document, "env_kwargs")
+    inline_files(document)
     for key in ("env_kwargs", "policy_kwargs", "opponents", "self_play", "evaluation"):
         if document.data.get(key, True) is None:  # a heading with nothing under it
             del document.data[key]
@@ -198,7 +198,7 @@ def check_config(document: Document) -> TrainConfig:
         game = config.make_game()
         keywords = {key: config.env_kwargs[key] for key in ENV_KEYWORDS if key in config.env_kwargs}
         seating = keywords.get("seat"), keywords.get("illegal_action", "forfeit")
-        Opponents(game, "random").table(*seating, same_step=True, max_steps=0)
+        Opponents(game, "random").settings(*seating, same_step=True, max_steps=0)
         config.env_kwargs = game.options | keywords
     with document.placing("policy"):
         config.policy = policy_name(config.policy, game)

@@ -6,17 +6,17 @@ from typing import Any
 
 import numpy as np
 
-from ludi_agents import make_agent
 from ludi_agents.networks.agent import NetworkAgent
 from ludi_agents.networks.model import Model
 from ludi_agents.specs import parse_spec
 from ludi_arena import evaluate
 from ludi_envs.game import Game
+from ludi_envs.seating import build_agent
 from ludi_train.config import TrainConfig
 from ludi_train.run_folder import SCORE
 
 
-class Examiner:
+class Evaluation:
     """Plays the same deals every time, so that two evaluations differ only by the policy."""
 
     def __init__(self, config: TrainConfig, game: Game) -> None:
@@ -40,9 +40,9 @@ class Examiner:
                     opponent
                 )
         for spec in config.evaluation.opponents:  # fail before the folder is written to
-            make_agent(spec, game)
+            build_agent(spec, game)
 
-    def examine(self, model: Model) -> dict[str, float]:
+    def run(self, model: Model) -> dict[str, float]:
         """The figures to log. `SCORE` is the mean return over the opponents."""
         settings, game = self._settings, self._game
         agent = NetworkAgent(model.build(game), game)

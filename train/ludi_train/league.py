@@ -4,13 +4,13 @@ import time
 
 import numpy as np
 
-from ludi_agents import make_agent
 from ludi_agents.networks.agent import NetworkAgent
 from ludi_agents.networks.model import Model, Weights
 from ludi_envs.agent import Agent, KeyedAgent, ask, is_keyed
 from ludi_envs.constants import State
 from ludi_envs.game import Game
 from ludi_envs.randomness import game_part
+from ludi_envs.seating import build_agent, seeded
 from ludi_train.config import TrainConfig
 
 
@@ -23,7 +23,7 @@ class League(KeyedAgent):
     def __init__(self, config: TrainConfig, game: Game) -> None:
         super().__init__(game, 0)
         self._config = config
-        self._listed = [make_agent(entry.agent, game) for entry in config.opponents]
+        self._listed = [build_agent(entry.agent, game) for entry in config.opponents]
         pool = config.self_play
         weights = [entry.weight for entry in config.opponents] + [
             pool.weight / pool.size
@@ -44,12 +44,8 @@ class League(KeyedAgent):
         """Seed the members that keep a generator, so that a resumed run finds them as they were."""
         for index, agent in enumerate(self._listed):
             if not is_keyed(agent, self.game):
-                if seed_game := getattr(agent, "seed_game", None):
-                    seed_game(seed)
-                else:
-                    self._listed[index] = make_agent(
-                        self._config.opponents[index].agent, self.game, seed
-                    )
+                spec = self._config.opponents[index].agent
+                self._listed[index] = seeded(agent, spec, self.game, seed)
 
     def choose(self, states: State, keys: np.ndarray) -> np.ndarray:
         members, started = [*self._listed, *self._pool], time.perf_counter()

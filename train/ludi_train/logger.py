@@ -9,7 +9,7 @@ from torch.utils.tensorboard import SummaryWriter
 from ludi_envs.io.storage import atomic_write, write_text
 from ludi_train.run_folder import (
     CURVE_FILE,
-    PROGRESS_FILE,
+    LOG_FILE,
     STEPS,
     TENSORBOARD_FOLDER,
     Row,
@@ -17,16 +17,16 @@ from ludi_train.run_folder import (
 )
 
 
-class ProgressLog:
+class RunLog:
     """One row an update. Opening it at a step drops the rows that a killed run wrote past it."""
 
     def __init__(self, folder: Path, resumed_at: int | None) -> None:
-        self._path = folder / PROGRESS_FILE
+        self._path = folder / LOG_FILE
         earlier = read_progress(folder) if resumed_at is not None else []
         self.rows = [row for row in earlier if row[STEPS] <= (resumed_at or 0)]
         self._rewrite()
         first_step = 0 if resumed_at is None else resumed_at + 1
-        self._board = SummaryWriter(str(folder / TENSORBOARD_FOLDER), purge_step=first_step)
+        self._tensorboard = SummaryWriter(str(folder / TENSORBOARD_FOLDER), purge_step=first_step)
 
     def add(self, steps: int, figures: Row) -> None:
         self.rows.append(row := {STEPS: steps, **figures})
@@ -36,10 +36,10 @@ class ProgressLog:
         else:
             self._rewrite()
         for name, value in figures.items():
-            self._board.add_scalar(name, value, steps)
+            self._tensorboard.add_scalar(name, value, steps)
 
     def close(self) -> None:
-        self._board.close()
+        self._tensorboard.close()
 
     def _rewrite(self) -> None:
         self._columns = list({STEPS: None} | {name: None for row in self.rows for name in row})

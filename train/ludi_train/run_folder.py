@@ -13,18 +13,18 @@ import yaml
 
 from ludi_envs.configs import CONFIG_FORMAT
 from ludi_envs.errors import LudiError, shown
-from ludi_envs.io.storage import is_unused, write_text
+from ludi_envs.io.storage import must_resume, write_text
 from ludi_train.config import TrainConfig, load_config
 
 CONFIG_FILE = "config.yaml"
 VERSIONS_FILE = "versions.json"
 CHECKPOINT_FILE = "checkpoint.safetensors"
-PROGRESS_FILE = "progress.csv"
+LOG_FILE = "progress.csv"
 CURVE_FILE = "curve.png"
 BEST_FOLDER = "best"
 TENSORBOARD_FOLDER = "tensorboard"
 
-# Two columns of the progress file, and one of its rows.
+# Two columns of the log, and one of its rows.
 STEPS, SCORE = "time/total_timesteps", "eval/mean_reward"
 Row = dict[str, float]
 
@@ -42,12 +42,8 @@ _MAY_CHANGE = ("n_timesteps", "checkpoint_every")
 
 def check_folder(folder: Path, config: TrainConfig, resume: bool) -> None:
     """Refuse a folder that holds anything but, when resuming, a run of this config."""
-    if is_unused(folder):
+    if not must_resume(folder, CONFIG_FILE, "run", resume):
         return
-    if not (folder / CONFIG_FILE).is_file():
-        raise LudiError(f"{folder} is not empty, and holds no run: choose another --out")
-    if not resume:
-        raise LudiError(f"{folder} is not empty: choose another --out, or go on with --resume")
     stored = load_config(folder / CONFIG_FILE).model_dump(exclude=set(_MAY_CHANGE))
     if changes := "; ".join(differences(stored, config.model_dump(exclude=set(_MAY_CHANGE)))):
         raise LudiError(
@@ -74,7 +70,7 @@ def write_settings(folder: Path, config: TrainConfig) -> None:
 
 def read_progress(folder: Path) -> list[Row]:
     """The whole rows of a run's `progress.csv`."""
-    path = folder / PROGRESS_FILE
+    path = folder / LOG_FILE
     text = path.read_text("utf-8") if path.exists() else ""
     rows = csv.DictReader(io.StringIO(text[: text.rfind("\n") + 1]))
     return [

@@ -6,22 +6,20 @@ import os
 import signal
 import threading
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
-
-from rich.console import Console
-from rich.progress import Progress, TextColumn, TimeElapsedColumn
 
 from ludi_envs.configs import ConfigSource
 from ludi_envs.errors import LudiError
 from ludi_envs.io.documents import user_path
+from ludi_envs.io.progress import progress_bar
 from ludi_envs.io.storage import claim_folder
 from ludi_train.checkpoint import load_checkpoint, save_checkpoint
-from ludi_train.config import TrainConfig, load_config
-from ludi_train.evaluation import Examiner
+from ludi_train.config import load_config
+from ludi_train.evaluation import Evaluation
 from ludi_train.learner import Learner
-from ludi_train.logger import ProgressLog, plot_curve
+from ludi_train.logger import RunLog, plot_curve
 from ludi_train.run_folder import BEST_FOLDER, CHECKPOINT_FILE, SCORE, check_folder, write_settings
 
 
@@ -47,24 +45,16 @@ def train(
     """
     settings, folder = load_config(config, overrides or {}), user_path(out)
     learner = Learner(settings)
-    examiner = Examiner(settings, learner.game)
+    evaluation = Evaluation(settings, learner.game)
     check_folder(folder, settings, resume)  # before the claim as well, to leave no lock file behind
-    with (
-        claim_folder(folder),
-        _held_signals() as signals,
-        _progress_bar(settings, progress) as show,
-    ):
+    with claim_folder(folder), _held_signals() as signals:
         check_folder(folder, settings, resume)
-        _run(learner, examiner, folder, signals, show)
+        _run(learner, evaluation, folder, signals, progress)
     return folder
 
 
 def _run(
-    learner: Learner,
-    examiner: Examiner,
-    folder: Path,
-    signals: list[int],
-    show: Callable[[int, dict[str, float]], None],
+    learner: Learner, evaluation: Evaluation, folder: Path, signals: list[int], progress: bool
 ) -> None:
     config, checkpoint = learner.config, folder / CHECKPOINT_FILE
     notes = load_checkpoint(checkpoint, learner) if checkpoint.exists() else {}
@@ -73,28 +63,33 @@ def _run(
     write_settings(folder, config)
     best, started = notes.get("best", -math.inf), time.monotonic() - notes.get("seconds", 0)
 
-    def evaluation() -> dict[str, float]:
+    def evaluate() -> dict[str, float]:
         nonlocal best
         if not config.evaluation.games:
             return {}
-        figures = examiner.examine(model := learner.model())
+        figures = evaluation.run(model := learner.model())
         if figures[SCORE] >= best:
             best = figures[SCORE]
             model.save(folder / BEST_FOLDER)
         return figures
 
-    with contextlib.closing(ProgressLog(folder, learner.steps if notes else None)) as log:
+    bar = progress_bar(
+        "training", config.updates * config.rollout_size, learner.steps, shown=progress
+    )
+    with (
+        contextlib.closing(RunLog(folder, learner.steps if notes else None)) as log,
+        bar as advance,
+    ):
         learner.model().save(folder)
         if not notes:
-            log.add(0, evaluation())
-        show(learner.steps, {})
+            log.add(0, evaluate())
         while not learner.finished:
             figures = learner.update()
             if learner.finished or learner.is_due(config.evaluation.every):
-                figures |= evaluation()
+                figures |= evaluate()
             seconds = time.monotonic() - started
             log.add(learner.steps, {"time/time_elapsed": seconds, **figures})
-            show(learner.steps, figures)
+            advance(config.rollout_size, f"return {figures[SCORE]:.3f}" if SCORE in figures else "")
             stopping = bool(signals) and not learner.finished
             if stopping or learner.finished or learner.is_due(config.checkpoint_every):
                 learner.model().save(folder)
@@ -125,26 +120,3 @@ def _held_signals() -> Iterator[list[int]]:
     finally:
         for number, handler in handlers.items():
             signal.signal(number, handler)
-
-
-@contextlib.contextmanager
-def _progress_bar(
-    config: TrainConfig, shown: bool
-) -> Iterator[Callable[[int, dict[str, float]], None]]:
-    console, total = Console(stderr=True), config.updates * config.rollout_size
-    columns = (
-        *Progress.get_default_columns(),
-        TimeElapsedColumn(),
-        TextColumn("{task.fields[score]}"),
-    )
-    with Progress(*columns, console=console, disable=not shown) as bar:
-        task = bar.add_task("training", total=total, score="")
-
-        def show(steps: int, figures: dict[str, float]) -> None:
-            bar.update(task, completed=steps)
-            if SCORE in figures:
-                bar.update(task, score=f"return {figures[SCORE]:.3f}")
-                if shown and not console.is_terminal:  # a log file sees no bar until the end
-                    console.print(f"step {steps:,} of {total:,}: return {figures[SCORE]:.3f}")
-
-        yield show
