@@ -51,26 +51,26 @@ def play(
     browser: OpenBrowser = True,
 ) -> None:
     """Play against agents or people, on a local page or in the terminal."""
-    from ludi_cli.play.host import Host
+    from ludi_cli.play.session import Session
     from ludi_envs.errors import LudiError, shown
 
     if more_rivals and not against:
         raise LudiError(f"{shown(more_rivals[0])} needs --against before it")
     rivals = _in_typed_order([*(against or []), *(more_rivals or [])])
-    host = Host(env, assigned(assignments), rivals, seat, hint or [], position, seed, save)
+    session = Session(env, assigned(assignments), rivals, seat, hint or [], position, seed, save)
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that open games are saved
     try:
         if terminal:
             from ludi_cli.play.terminal import play_in_terminal
 
-            play_in_terminal(host)
+            play_in_terminal(session)
         else:
-            from ludi_cli.play.routes import playing_app
+            from ludi_cli.play.api import playing_app
             from ludi_cli.play.server import serve
 
-            serve(playing_app(host), port, browser)
+            serve(playing_app(session), port, browser)
     finally:
-        for message in host.close():
+        for message in session.close():
             print(message)
 
 
@@ -97,7 +97,7 @@ def replay(
 
         replay_in_terminal(history)
     elif gif is None:
-        from ludi_cli.play.routes import replaying_app
+        from ludi_cli.play.api import replaying_app
         from ludi_cli.play.server import serve
 
         serve(replaying_app(history), port, browser)

@@ -7,11 +7,11 @@ from typing import Any, Literal
 
 import numpy as np
 
-from ludi_arena.output.text import printable
 from ludi_cli.play.presenter import Moment, presenter_of
 from ludi_envs import records
 from ludi_envs.constants import State
 from ludi_envs.drawing.picture import Picture
+from ludi_envs.errors import printable
 from ludi_envs.game import Game
 from ludi_envs.jit import kernels
 from ludi_envs.options import is_whole

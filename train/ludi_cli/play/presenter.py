@@ -1,6 +1,5 @@
 """What the page and the terminal need to know about one game, beyond its rules."""
 
-import pkgutil
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from typing import Any, ClassVar, NamedTuple
@@ -9,13 +8,8 @@ import numpy as np
 
 from ludi_envs.constants import State
 from ludi_envs.drawing.picture import Picture
-from ludi_envs.errors import LudiError
 from ludi_envs.game import Game
-
-_PRESENTERS = {
-    "Bistrio-v0": "ludi_cli.play.bistrio:BistrioPresenter",
-    "PictoRace-v0": "ludi_cli.play.race:RacePresenter",
-}
+from ludi_envs.registry import require_part
 
 
 class Moment(NamedTuple):
@@ -37,8 +31,9 @@ class Spot(NamedTuple):
     side: float
 
 
-class Presenter(ABC):
-    rules_template: ClassVar[str]
+class BasePresenter(ABC):
+    """A game keeps its `Presenter` in its `presenter` module, with `rules.html` beside it."""
+
     typing_help: ClassVar[str]
     """How a move is typed in the terminal."""
     colours: ClassVar[dict[str, str]]
@@ -88,7 +83,5 @@ class Presenter(ABC):
         """What to type for a legal action."""
 
 
-def presenter_of(game: Game) -> Presenter:
-    if game.id not in _PRESENTERS:
-        raise LudiError(f"{game.title} cannot be played or watched here: it has no presenter")
-    return pkgutil.resolve_name(_PRESENTERS[game.id])(game)
+def presenter_of(game: Game) -> BasePresenter:
+    return require_part(game, "ludi_cli", "presenter").Presenter(game)

@@ -8,35 +8,35 @@ from rich.console import Console
 from rich.text import Text
 
 from ludi_cli.play.history import History, short_name
-from ludi_cli.play.host import Host
-from ludi_cli.play.match import Match
-from ludi_cli.play.rules import rules_text
+from ludi_cli.play.live_game import LiveGame
+from ludi_cli.play.rules_text import rules_text
+from ludi_cli.play.session import Session
 from ludi_envs.errors import LudiError
 
 _COMMANDS = "Other commands: hint, rules, save, help, quit."
 _REPLAY_HELP = "Enter: next. b: back. A number: that step. e: the end. q: quit."
 
 
-def play_in_terminal(host: Host) -> None:
+def play_in_terminal(session: Session) -> None:
     console = _console()
-    match = host.match(host.open())
-    history = match.history
+    live = session.live_game(session.open())
+    history = live.history
     console.print(_seats(history), history.presenter.typing_help, _COMMANDS, sep="\n")
-    while match.turn != "over":
+    while live.turn != "over":
         seen = len(history.moments)
-        if match.turn == "agent":
-            match.let_agent_move()
-        elif not _take_turn(console, host, match):
+        if live.turn == "agent":
+            live.let_agent_move()
+        elif not _take_turn(console, session, live):
             console.print("\nThe game is left unfinished.")
             return
         for moment in history.moments[seen:]:
             console.print(moment.caption)
     _show(console, history, -1)
     console.print(f"Game over. {history.result()}", style="bold")
-    if message := host.save_if_finished(match):
+    if message := session.save_if_finished(live):
         console.print(message)
     elif sys.stdin.isatty() and _read("Save this game? [y/N] ") in (["y"], ["yes"]):
-        console.print(host.save(match))
+        console.print(session.save(live))
 
 
 def replay_in_terminal(history: History) -> None:
@@ -66,14 +66,14 @@ def replay_in_terminal(history: History) -> None:
                 console.print(_REPLAY_HELP)
 
 
-def _take_turn(console: Console, host: Host, match: Match) -> bool:
+def _take_turn(console: Console, session: Session, live: LiveGame) -> bool:
     """Talk with the person to move until they do. False if they leave instead."""
-    history, state = match.history, match.history.state
+    history, state = live.history, live.history.state
     presenter = history.presenter
     _show(console, history, -1)
     console.print(Columns(presenter.menu(state), padding=(0, 3), column_first=True))
     while True:
-        words = _read(f"{history.names[match.game.to_move(state)]}> ")
+        words = _read(f"{history.names[live.game.to_move(state)]}> ")
         try:
             match words:
                 case None | ["q" | "quit" | "exit"]:
@@ -83,24 +83,24 @@ def _take_turn(console: Console, host: Host, match: Match) -> bool:
                 case ["rules"]:
                     console.print(rules_text(presenter), soft_wrap=False)
                 case ["save"]:
-                    console.print(host.save(match))
+                    console.print(session.save(live))
                 case ["h" | "hint"]:
-                    _show_hints(console, host, match)
+                    _show_hints(console, session, live)
                 case _:
                     action = presenter.read_move(state, words)
                     if action not in presenter.legal_actions(state):
                         raise LudiError("that move is not legal here; type hint, or rules")
-                    match.play(action)
+                    live.play(action)
                     return True
         except LudiError as error:
             console.print(f"error: {error}", style="red")
 
 
-def _show_hints(console: Console, host: Host, match: Match) -> None:
-    presenter, state = match.history.presenter, match.history.state
+def _show_hints(console: Console, session: Session, live: LiveGame) -> None:
+    presenter, state = live.history.presenter, live.history.state
     exact: dict[str, str] = {}
-    for spec in host.agents:
-        hint = match.hint(spec)
+    for spec in session.agents:
+        hint = live.hint(spec)
         console.print(f"{hint.words} To do so, type: {presenter.write_move(state, hint.action)}")
         exact |= {words: value for _, words, value in hint.exact}
     if exact:

@@ -3,7 +3,7 @@
 from typing import Any
 
 from ludi_cli.play.history import HUMAN, History
-from ludi_cli.play.rules import rules_html
+from ludi_cli.play.rules_text import rules_html
 from ludi_envs.constants import State
 from ludi_envs.drawing.picture import TABLE_SIDE
 from ludi_envs.drawing.svg import to_svg

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from typing import ClassVar
 
-from ludi_cli.play.presenter import Moment, Presenter, Spot
+from ludi_cli.play.presenter import BasePresenter, Moment, Spot
 from ludi_envs.constants import State
 from ludi_envs.drawing.picture import Picture
 from ludi_envs.errors import LudiError, shown
@@ -18,9 +18,8 @@ _SIGNS = {"arrow": ">", "triangle": "^", "square": "#", "cross": "+", "circle": 
 _TERMINAL_COLOURS = {"R": "red", "G": "green", "B": "blue", "K": "bright_black", "W": "none"}
 
 
-class RacePresenter(Presenter):
+class Presenter(BasePresenter):
     game: PictoRace
-    rules_template = "race.html"
     typing_help = (
         "Type a row and a column to go there (2 5), and add a direction to slide that tile "
         "instead (2 5 up). Or type the number of a listed move."

@@ -12,7 +12,7 @@ import numpy as np
 from ludi_agents import make_agent
 from ludi_cli.play import record_file
 from ludi_cli.play.history import HUMAN
-from ludi_cli.play.match import Match
+from ludi_cli.play.live_game import LiveGame
 from ludi_envs.constants import State
 from ludi_envs.errors import LudiError, unknown_name
 from ludi_envs.game import Game
@@ -30,7 +30,7 @@ class UnknownGameError(LudiError):
     pass
 
 
-class Host:
+class Session:
     """Everything that the command line gave is checked here, before anyone sits down."""
 
     def __init__(
@@ -54,8 +54,8 @@ class Host:
         self._seed = secrets.randbits(32) if seed is None else check_seed(seed)
         self._saves_all = save is not None
         self._file = user_path(save or DEFAULT_FILE)
-        self._matches: OrderedDict[str, Match] = OrderedDict()
-        self._saved: dict[Match, tuple[int, str]] = {}
+        self._games: OrderedDict[str, LiveGame] = OrderedDict()
+        self._saved: dict[LiveGame, tuple[int, str]] = {}
         self._deals = 0
         self._lock = threading.RLock()
         self._start(self.game, 0)
@@ -75,13 +75,13 @@ class Host:
         with self._lock:
             deal = int(evaluation_deals(self._seed, np.array([self._deals]))[0])
             self._deals += 1
-        match = Match(game, seats, self._start(game, deal), deal, self._seed)
+        live = LiveGame(game, seats, self._start(game, deal), deal, self._seed)
         with self._lock:
-            if len(self._matches) >= MAX_OPEN_GAMES:
-                unplayed = (key for key, old in self._matches.items() if not old.history.actions)
-                self._close(next(unplayed, next(iter(self._matches))))
+            if len(self._games) >= MAX_OPEN_GAMES:
+                unplayed = (key for key, old in self._games.items() if not old.history.actions)
+                self._close(next(unplayed, next(iter(self._games))))
             key = secrets.token_hex(8)
-            self._matches[key] = match
+            self._games[key] = live
         return key
 
     def check_agent(self, spec: str) -> str:
@@ -89,40 +89,40 @@ class Host:
             raise LudiError(unknown_name("agent", spec, self.agents))
         return spec
 
-    def match(self, key: str) -> Match:
+    def live_game(self, key: str) -> LiveGame:
         with self._lock:
-            if key not in self._matches:
+            if key not in self._games:
                 raise UnknownGameError("this game is no longer open: start a new one")
-            self._matches.move_to_end(key)
-            return self._matches[key]
+            self._games.move_to_end(key)
+            return self._games[key]
 
-    def save(self, match: Match) -> str:
+    def save(self, live: LiveGame) -> str:
         """Add the game as it stands to the file, unless it is there, and say where it is."""
         with self._lock:
-            if not self._is_saved(match):
-                record = match.history.record()
+            if not self._is_saved(live):
+                record = live.history.record()
                 number = record_file.append(self._file, record)
-                self._saved[match] = len(record["actions"]), record_file.saved(self._file, number)
-            return self._saved[match][1]
+                self._saved[live] = len(record["actions"]), record_file.saved(self._file, number)
+            return self._saved[live][1]
 
-    def save_if_finished(self, match: Match) -> str | None:
-        return self.save(match) if self._saves_all and match.turn == "over" else None
+    def save_if_finished(self, live: LiveGame) -> str | None:
+        return self.save(live) if self._saves_all and live.turn == "over" else None
 
     def close(self) -> list[str]:
         """Close every game, and say where those that were saved just now are."""
         with self._lock:
-            return [message for key in list(self._matches) if (message := self._close(key))]
+            return [message for key in list(self._games) if (message := self._close(key))]
 
     def _close(self, key: str) -> str | None:
-        match = self._matches[key]
-        is_due = self._saves_all and match.history.actions and not self._is_saved(match)
-        message = self.save(match) if is_due else None
-        del self._matches[key]
-        self._saved.pop(match, None)
+        live = self._games[key]
+        is_due = self._saves_all and live.history.actions and not self._is_saved(live)
+        message = self.save(live) if is_due else None
+        del self._games[key]
+        self._saved.pop(live, None)
         return message
 
-    def _is_saved(self, match: Match) -> bool:
-        return match in self._saved and self._saved[match][0] == len(match.history.actions)
+    def _is_saved(self, live: LiveGame) -> bool:
+        return live in self._saved and self._saved[live][0] == len(live.history.actions)
 
     def _start(self, game: Game, deal: int) -> State:
         if self._position is None:

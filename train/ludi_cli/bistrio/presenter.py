@@ -7,7 +7,7 @@ from typing import ClassVar
 import numpy as np
 
 from ludi_agents.bistrio.odds import KEEP_INDEX, TRANSITIONS
-from ludi_cli.play.presenter import Moment, Presenter, Spot
+from ludi_cli.play.presenter import BasePresenter, Moment, Spot
 from ludi_envs.bistrio import text, viewer
 from ludi_envs.bistrio.constants import (
     BANK,
@@ -24,9 +24,8 @@ from ludi_envs.errors import LudiError, shown
 from ludi_envs.jit import kernels
 
 
-class BistrioPresenter(Presenter):
+class Presenter(BasePresenter):
     game: Bistrio
-    rules_template = "bistrio.html"
     typing_help = (
         "Type b to bank. To reroll, type the dice's numbers (1 4 7), their names (w2 r5), or all."
     )

@@ -9,7 +9,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ludi_agents import make_agent
 from ludi_agents.optimal import exact_moves
 from ludi_cli.play.history import HUMAN, History, Turn, one_line, short_name
 from ludi_envs.agent import Agent, ask
@@ -17,7 +16,8 @@ from ludi_envs.constants import State
 from ludi_envs.errors import LudiError
 from ludi_envs.game import Game
 from ludi_envs.jit import kernels
-from ludi_envs.randomness import agent_key, derive
+from ludi_envs.randomness import agent_key
+from ludi_envs.seating import build_agent, seat_seed, seeded
 
 _EXACT_MOVES_SHOWN = 5
 _MAX_ERROR_LENGTH = 500
@@ -30,7 +30,7 @@ class Hint(NamedTuple):
     """The best moves and the hinted one, as action, words and value. Empty with no solver."""
 
 
-class Match:
+class LiveGame:
     """One thread may move while another asks for a hint."""
 
     def __init__(
@@ -100,12 +100,10 @@ class Match:
             return int(ask(agent, self.game, state[np.newaxis].copy(), keys)[0])
 
     def _build(self, spec: str, seat: int) -> Agent:
-        seed = derive(agent_key(self._deal, seat, 0), 0) % 2**32
-        agent = make_agent(spec, self.game, seed)
-        if seed_game := getattr(agent, "seed_game", None):
-            with _blaming(spec):
-                seed_game(seed)
-        return agent
+        seed = seat_seed(self._deal, seat)
+        agent = build_agent(spec, self.game, seed)
+        with _blaming(spec):
+            return seeded(agent, spec, self.game, seed, rebuild=False)
 
 
 @contextlib.contextmanager

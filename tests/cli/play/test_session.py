@@ -9,9 +9,9 @@ from PIL import Image
 import ludi_envs
 from ludi_cli.play import gif, record_file
 from ludi_cli.play.history import History
-from ludi_cli.play.host import MAX_OPEN_GAMES, Host
 from ludi_cli.play.presenter import presenter_of
-from ludi_cli.play.rules import rules_text
+from ludi_cli.play.rules_text import rules_text
+from ludi_cli.play.session import MAX_OPEN_GAMES, Session
 from ludi_envs import records
 from ludi_envs.errors import LudiError
 
@@ -22,23 +22,23 @@ VARIANTS = [
 ]
 
 
-def played(host, moves=10_000):
+def played(session, moves=10_000):
     """A new game, in which people play at random."""
-    match, rng = host.match(host.open()), np.random.default_rng(0)
-    while match.turn != "over" and len(match.history.actions) < moves:
-        if match.turn == "agent":
-            match.let_agent_move()
+    live, rng = session.live_game(session.open()), np.random.default_rng(0)
+    while live.turn != "over" and len(live.history.actions) < moves:
+        if live.turn == "agent":
+            live.let_agent_move()
         else:
-            match.play(rng.choice(match.history.presenter.legal_actions(match.history.state)))
-    return match
+            live.play(rng.choice(live.history.presenter.legal_actions(live.history.state)))
+    return live
 
 
 @pytest.mark.parametrize(("name", "options"), VARIANTS)
 def test_a_saved_game_replays_moment_for_moment(name, options):
-    host = Host(name, options, ["random", "Human"], seat=1, seed=3, save=Path("a b/é.jsonl"))
-    assert host.seats == ["random", "human", "human"]
-    live = played(host).history
-    host.close()
+    session = Session(name, options, ["random", "Human"], seat=1, seed=3, save=Path("a b/é.jsonl"))
+    assert session.seats == ["random", "human", "human"]
+    live = played(session).history
+    session.close()
     again = record_file.read_history(Path("a b/é.jsonl"), 0)
     assert again.result() == live.result()
     for seen, replayed in zip(live.moments, again.moments, strict=True):
@@ -47,7 +47,7 @@ def test_a_saved_game_replays_moment_for_moment(name, options):
 
 @pytest.mark.parametrize(("name", "options"), VARIANTS)
 def test_every_legal_move_can_be_typed_and_clicked(name, options):
-    history = played(Host(name, options, ["random"], seed=1), moves=4).history
+    history = played(Session(name, options, ["random"], seed=1), moves=4).history
     presenter = history.presenter
     for state in (moment.state for moment in history.moments[:4]):
         legal = presenter.legal_actions(state)
@@ -85,35 +85,37 @@ def test_the_chance_shown_for_a_reroll_is_the_counted_one():
 
 def test_a_failed_reroll_is_shown_before_it_is_swept_away():
     Path("thirty.json").write_text('{"dice": [1, 2, 3, 1, 2, 6, 1, 2, 3], "scores": [5, 0]}')
-    host = Host("Bistrio", {}, ["human"], position=Path("thirty.json"), seed=0)
-    match = host.match(host.open())
-    match.play(511)
-    _, thrown, swept = match.history.moments
-    assert [match.game.to_move(moment.state) for moment in (thrown, swept)] == [0, 1]
+    session = Session("Bistrio", {}, ["human"], position=Path("thirty.json"), seed=0)
+    live = session.live_game(session.open())
+    live.play(511)
+    _, thrown, swept = live.history.moments
+    assert [live.game.to_move(moment.state) for moment in (thrown, swept)] == [0, 1]
     assert "does not beat 30" in swept.caption
-    assert match.game.dump(swept.state)["scores"] == [5, 0]
+    assert live.game.dump(swept.state)["scores"] == [5, 0]
 
 
 def test_a_seed_fixes_the_games_and_a_hint_changes_nothing():
     def record(seed, hints):
-        host = Host("PictoRace", {"max_turns": 3}, ["random"], seed=seed)
-        match = host.match(host.open())
-        while match.turn != "over":
-            if match.turn == "agent":
-                match.let_agent_move()
+        session = Session("PictoRace", {"max_turns": 3}, ["random"], seed=seed)
+        live = session.live_game(session.open())
+        while live.turn != "over":
+            if live.turn == "agent":
+                live.let_agent_move()
             else:
-                assert all(match.hint("random").exact == [] for _ in range(hints))
-                match.play(match.game.mask(match.history.state).argmax())
-        return match.history.record()
+                assert all(live.hint("random").exact == [] for _ in range(hints))
+                live.play(live.game.mask(live.history.state).argmax())
+        return live.history.record()
 
     assert record(1, hints=0) == record(1, hints=2)
     assert record(1, hints=0)["position"] != record(2, hints=0)["position"]
 
 
 def test_a_hint_gives_exact_values_and_that_of_its_own_move():
-    host = Host("Bistrio", {"players": 1, "rounds": 1}, advisers=["random", "optimal"], seed=1)
-    match = host.match(host.open())
-    best, poor = match.hint("optimal"), match.hint("random")
+    session = Session(
+        "Bistrio", {"players": 1, "rounds": 1}, advisers=["random", "optimal"], seed=1
+    )
+    live = session.live_game(session.open())
+    best, poor = live.hint("optimal"), live.hint("random")
     assert best.exact[0][0] == best.action
     assert len({words for _, words, _ in best.exact}) == 5
     assert [move[1:] for move in poor.exact[:5]] == [move[1:] for move in best.exact]
@@ -139,37 +141,37 @@ def test_a_hint_gives_exact_values_and_that_of_its_own_move():
 def test_a_bad_command_line_is_refused_before_play(arguments, message):
     Path("notes.txt").write_text("my notes")
     with pytest.raises(LudiError, match=message):
-        Host("Bistrio", **{"options": {}, **arguments})
+        Session("Bistrio", **{"options": {}, **arguments})
     assert Path("notes.txt").read_text() == "my notes"
 
 
 def test_saving_only_ever_adds():
-    path, host = Path("ludi-games.jsonl"), Host("Bistrio", {}, ["random"], seed=0)
-    first, second = played(host), played(host, moves=1)
-    assert host.save(first) == host.save(first)
+    path, session = Path("ludi-games.jsonl"), Session("Bistrio", {}, ["random"], seed=0)
+    first, second = played(session), played(session, moves=1)
+    assert session.save(first) == session.save(first)
     before = path.read_bytes() + b'{"format":1,"ga'
     path.write_bytes(before)  # as a crash leaves it
-    assert host.save(second).endswith("ludi replay ludi-games.jsonl --game 2")
+    assert session.save(second).endswith("ludi replay ludi-games.jsonl --game 2")
     assert path.read_bytes().startswith(before)
     assert record_file.read_history(path, 2).result() == "The game is unfinished."
 
 
 def test_past_the_limit_unplayed_games_close_first_and_played_ones_are_saved():
-    host = Host("Bistrio", {}, ["human"], save=Path("games.jsonl"))
-    keys = [host.open() for _ in range(MAX_OPEN_GAMES)]
+    session = Session("Bistrio", {}, ["human"], save=Path("games.jsonl"))
+    keys = [session.open() for _ in range(MAX_OPEN_GAMES)]
     for key in keys[:-1]:
-        host.match(key).play(0)
-    host.match(host.open()).play(0)
+        session.live_game(key).play(0)
+    session.live_game(session.open()).play(0)
     assert not Path("games.jsonl").exists()
-    host.open()
+    session.open()
     assert records.read_record("games.jsonl", 0)["actions"] == [0]
     for key in (keys[-1], keys[0]):
         with pytest.raises(LudiError, match="no longer open"):
-            host.match(key)
+            session.live_game(key)
 
 
 def test_a_records_names_and_forfeit_are_shown_as_plain_text():
-    record = played(Host("Bistrio", {}, ["random"], seed=0), moves=1).history.record()
+    record = played(Session("Bistrio", {}, ["random"], seed=0), moves=1).history.record()
     record["seats"] = ["runs/a\x1b[2J", "b\ud800"]
     record["result"]["forfeit"] = {"seat": 0, "reason": "too\nslow\x07"}
     history = History.of_record(json.loads(json.dumps(record)))
@@ -195,7 +197,7 @@ def test_the_rules_follow_the_options(name, options, present, absent):
 
 
 def test_a_gif_pauses_on_every_moment(monkeypatch):
-    history = played(Host("Bistrio", {"rounds": 1}, ["random"], seed=0)).history
+    history = played(Session("Bistrio", {"rounds": 1}, ["random"], seed=0)).history
     with Image.open(gif.write_gif(history, Path("new/game.gif"))) as image:
         durations = [image.seek(n) or image.info["duration"] for n in range(image.n_frames)]
     assert sum(duration > 1000 for duration in durations) == len(history.moments) + 1

@@ -15,9 +15,9 @@ from starlette.routing import Route
 
 from ludi_cli.play import views
 from ludi_cli.play.history import HUMAN, History, short_name
-from ludi_cli.play.host import Host, UnknownGameError
-from ludi_cli.play.match import Match
+from ludi_cli.play.live_game import LiveGame
 from ludi_cli.play.server import make_app, read_body
+from ludi_cli.play.session import Session, UnknownGameError
 from ludi_envs.errors import LudiError, shown
 
 
@@ -43,47 +43,47 @@ class _Hint(_Turn):
     agent: str
 
 
-def playing_app(host: Host) -> Starlette:
-    options = {option.name: option for option in host.game.declared_options}
+def playing_app(session: Session) -> Starlette:
+    options = {option.name: option for option in session.game.declared_options}
 
     def setup(_: _Empty) -> views.View:
         return {
-            "agents": [{"spec": spec, "name": short_name(spec)} for spec in host.agents],
+            "agents": [{"spec": spec, "name": short_name(spec)} for spec in session.agents],
             "human": HUMAN,
             "variants": options["variant"].values.split(", "),
             "max_players": int(options["players"].values.rpartition(" ")[2]),
         }
 
     def new_game(asked: _NewGame) -> views.View:
-        return summary(_Empty(), host.open(asked.seats, asked.variant))
+        return summary(_Empty(), session.open(asked.seats, asked.variant))
 
     def summary(_: _Empty, key: str) -> views.View:
-        return {"id": key, **views.summary(host.match(key).history)}
+        return {"id": key, **views.summary(session.live_game(key).history)}
 
     def step(_: _Empty, key: str, number: int) -> views.View:
-        return views.step(host.match(key).history, number, is_live=True)
+        return views.step(session.live_game(key).history, number, is_live=True)
 
     def move(asked: _Turn, key: str) -> views.View:
-        match = host.match(key)
-        if not match.moving.acquire(blocking=False):
+        live = session.live_game(key)
+        if not live.moving.acquire(blocking=False):
             raise HTTPException(409, "another move of this game is under way")
         try:
-            _require_current(match, asked)
+            _require_current(live, asked)
             if isinstance(asked, _Move):
-                match.play(asked.action)
+                live.play(asked.action)
             else:
-                match.let_agent_move()
+                live.let_agent_move()
         finally:
-            match.moving.release()
-        return {"saved": host.save_if_finished(match)}
+            live.moving.release()
+        return {"saved": session.save_if_finished(live)}
 
     def hint(asked: _Hint, key: str) -> views.View:
-        match = host.match(key)
-        _require_current(match, asked)
-        return match.hint(host.check_agent(asked.agent))._asdict()
+        live = session.live_game(key)
+        _require_current(live, asked)
+        return live.hint(session.check_agent(asked.agent))._asdict()
 
     def save(_: _Empty, key: str) -> views.View:
-        return {"saved": host.save(host.match(key))}
+        return {"saved": session.save(session.live_game(key))}
 
     return make_app(
         [
@@ -111,8 +111,8 @@ def replaying_app(history: History) -> Starlette:
     )
 
 
-def _require_current(match: Match, asked: _Turn) -> None:
-    current = len(match.history.moments) - 1
+def _require_current(live: LiveGame, asked: _Turn) -> None:
+    current = len(live.history.moments) - 1
     if asked.step != current:
         raise HTTPException(409, f"that was for step {asked.step}, but the game is at {current}")
 

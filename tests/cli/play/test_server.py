@@ -8,8 +8,8 @@ import httpx
 import pytest
 
 from ludi_cli.play import server
-from ludi_cli.play.host import Host
-from ludi_cli.play.routes import playing_app
+from ludi_cli.play.api import playing_app
+from ludi_cli.play.session import Session
 from ludi_envs import records
 from ludi_envs.errors import LudiError
 
@@ -18,7 +18,7 @@ class Client:
     """Calls the app of a race against `rival`, with no socket in between."""
 
     def __init__(self, rival):
-        transport = httpx.ASGITransport(playing_app(Host("PictoRace", {}, [rival], seed=0)))
+        transport = httpx.ASGITransport(playing_app(Session("PictoRace", {}, [rival], seed=0)))
         self._client = httpx.AsyncClient(transport=transport, base_url="http://127.0.0.1:8000")
 
     def _request(self, method, path, **options):
@@ -121,7 +121,7 @@ def test_an_agent_that_fails_is_named_and_the_game_stays_open(unruly, name, caus
 
 def test_a_port_in_use_is_refused():
     with socket.create_server(("127.0.0.1", 0)) as taken, pytest.raises(LudiError, match="--port"):
-        server.serve(playing_app(Host("Bistrio", {}, ["random"])), taken.getsockname()[1], False)
+        server.serve(playing_app(Session("Bistrio", {}, ["random"])), taken.getsockname()[1], False)
 
 
 @pytest.fixture

@@ -1,0 +1,1 @@
+"""Bistrio on the page and in the terminal."""

@@ -1,0 +1,1 @@
+"""Picto Race on the page and in the terminal."""
