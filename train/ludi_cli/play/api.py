@@ -44,14 +44,12 @@ class _Hint(_Turn):
 
 
 def playing_app(session: Session) -> Starlette:
-    options = {option.name: option for option in session.game.declared_options}
-
     def setup(_: _Empty) -> views.View:
         return {
             "agents": [{"spec": spec, "name": short_name(spec)} for spec in session.agents],
             "human": HUMAN,
-            "variants": options["variant"].values.split(", "),
-            "max_players": int(options["players"].values.rpartition(" ")[2]),
+            "variants": list(session.game.option("variant").choices),
+            "max_players": session.game.option("players").high,
         }
 
     def new_game(asked: _NewGame) -> views.View:

@@ -13,7 +13,6 @@ from ludi_envs.constants import State
 from ludi_envs.drawing.picture import Picture
 from ludi_envs.errors import printable
 from ludi_envs.game import Game
-from ludi_envs.jit import kernels
 from ludi_envs.options import is_whole
 
 HUMAN = "human"
@@ -37,15 +36,10 @@ class History:
 
     @classmethod
     def of_record(cls, record: records.Record) -> "History":
-        game, states = records.replay(record)
+        game, states, luck_used = records.replay_with_luck(record)
         history = cls(game, [str(seat) for seat in record["seats"]], states[0], record.get("seed"))
-        thrown = 0
-        for action in record["actions"]:
-            luck = game.read_luck(action, record["throws"][thrown : thrown + 2])
-            after = history.state.copy()
-            luck_used = kernels.play_with_luck(game.rules, after, action, luck)
-            thrown += len(game.write_throws([luck_used]))
-            history.add(action, luck_used, after)
+        for move in zip(record["actions"], luck_used, states[1:], strict=True):
+            history.add(*move)
         if forfeit := record["result"].get("forfeit"):
             history._forfeit = history._forfeit_in_words(forfeit)
         return history

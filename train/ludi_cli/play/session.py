@@ -45,8 +45,8 @@ class Session:
         save: Path | None = None,
     ) -> None:
         rivals = [HUMAN if spec.strip().lower() == HUMAN else spec for spec in rivals]
-        self._options = {"players": len(rivals) + 1 if rivals else 2, **options}
-        self.game = make_game(env, **self._options)
+        options = {"players": len(rivals) + 1 if rivals else 2, **options}
+        self.game = make_game(env, **options)
         self.seats = _seating(rivals, self.game.players, seat)
         named = [spec for spec in dict.fromkeys([*advisers, *self.seats]) if spec != HUMAN]
         self.agents = named or [DEFAULT_AGENT]
@@ -71,7 +71,7 @@ class Session:
             if spec != HUMAN:
                 self.check_agent(spec)
         chosen = {"players": len(seats), **({} if variant is None else {"variant": variant})}
-        game = make_game(self.game.id, **self._options | chosen)
+        game = self.game.with_options(**chosen)
         with self._lock:
             deal = int(evaluation_deals(self._seed, np.array([self._deals]))[0])
             self._deals += 1
