@@ -5,7 +5,6 @@ Nothing in either can run code: the description only names one of Ludi's own arc
 
 import itertools
 import json
-from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -23,8 +22,7 @@ from ludi_envs.game import Game
 from ludi_envs.io.documents import Document, read_file
 from ludi_envs.io.formats import check_format
 from ludi_envs.io.storage import atomic_write, write_text
-from ludi_envs.race.tiles import names_a_file
-from ludi_envs.registry import make_game
+from ludi_envs.registry import game_class
 
 MODEL_FORMAT = 1
 MAX_WEIGHT_BYTES = 2**31
@@ -108,7 +106,7 @@ def read_model(folder: Path) -> Model:
         raise document.error([], "this is not the description of a model")
     check_format(folder / DESCRIPTION_FILE, described["format"], MODEL_FORMAT)
     try:
-        game = game_from_file(described.get("game"), described.get("rules"))
+        game = game_class(described.get("game")).from_stored(described.get("rules"))
         policy = policy_name(described.get("policy"), game)
         if described.get("observation") != _fields(game):
             raise LudiError(f"the observation described is not that of {game!r}")
@@ -117,12 +115,6 @@ def read_model(folder: Path) -> Model:
     return Model(
         game, policy, checked_options(document, policy), read_tensors(folder / WEIGHTS_FILE)[0]
     )
-
-
-def game_from_file(game_id: Any, rules: Any) -> Game:
-    if not isinstance(rules, Mapping) or names_a_file(rules.get("tiles")):
-        raise LudiError(f"rules must be the game's options, written out, not {shown(rules)}")
-    return make_game(game_id, **rules)
 
 
 def checked_options(document: Document, policy: str) -> dict[str, Any]:

@@ -60,6 +60,7 @@ def test_sampling_follows_the_chances_and_never_breaks_the_mask():
     assert counts / 4000 == pytest.approx(chances, abs=0.03)
 
 
+@pytest.mark.bounds
 def test_the_compiled_product_and_its_gradients_match_torch():
     generator = torch.Generator().manual_seed(0)
     inputs = [torch.randn(rows, 32, generator=generator, requires_grad=True) for rows in (84, 5)]
@@ -103,6 +104,7 @@ def test_remembered_routes_are_the_computed_ones():
 
 
 @pytest.mark.parametrize(("env_id", "name"), POLICIES)
+@pytest.mark.bounds
 def test_features_as_wrappers(env_id, name):
     env, envs = (
         FeatureObservation(gym.make(env_id), name),
