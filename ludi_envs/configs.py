@@ -95,10 +95,6 @@ def inline_files(document: Document) -> None:
                     given[option.name] = option.check(path)
 
 
-def inline_tiles(document: Document, key: str) -> None:
-    inline_files(document)
-
-
 def validate(document: Document, model: type[Model], *under: str) -> Model:
     """The document, or its part `under` some keys, as a model. An error gives its place."""
     data = document.data

@@ -7,7 +7,8 @@ from collections.abc import Callable
 from typing import Any
 
 from ludi_agents import user_code
-from ludi_agents.specs import BUILT_IN, Spec, parse_spec
+from ludi_agents.builtin import BUILT_IN
+from ludi_agents.specs import Spec, parse_spec
 from ludi_envs.agent import Agent
 from ludi_envs.errors import LudiError, require_extra, shown, unknown_name
 from ludi_envs.game import Game

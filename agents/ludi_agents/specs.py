@@ -7,26 +7,11 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from ludi_agents.builtin import BUILT_IN
 from ludi_envs.errors import LudiError, shown, unknown_name
 from ludi_envs.io.documents import plain_value, user_path
 
 MAX_SPEC_LENGTH = 10_000
-
-# What a name stands for, and the function or class that builds it.
-BUILT_IN = {
-    "random": ("Plays each legal action equally often.", "ludi_envs.agent:RandomAgent"),
-    "heuristic": (
-        "Bistrio: looks one throw ahead. Picto Race: follows the shortest route.",
-        "ludi_agents.heuristic:make_heuristic",
-    ),
-    "optimal": ("Perfect play, where the game is solved.", "ludi_agents.optimal:make_optimal"),
-    "expected_points": (
-        "Bistrio: plays each turn for the most points, and ignores the scoreboard.",
-        "ludi_agents.optimal:make_expected_points",
-    ),
-    "mcts": ("Monte Carlo tree search: mcts(simulations=N).", "ludi_agents.search:make_mcts"),
-    "pretrained": ("The shipped network of each game.", "ludi_agents.pretrained:make_pretrained"),
-}
 
 _WITH_OPTIONS = re.compile(r"(.+?)\s*\((\s*|\s*\w+\s*=.*)\)", re.DOTALL)
 

@@ -65,7 +65,7 @@ class Entry(Section):
     agent: Annotated[str, BeforeValidator(_text)]
     """The agent's spec."""
     name: Annotated[str | None, BeforeValidator(_text)] = None
-    """What the tables call it; by default, its spec."""
+    """What the standings call it; by default, its spec."""
 
 
 class TournamentConfig(Section):
@@ -99,7 +99,7 @@ def read_plan(source: Any, agents: Any, settings: Mapping[str, Any]) -> Plan:
     document = configs.read_config(_config(source, agents), "tournament", overrides)
     if document.path is None:
         document.places.clear()
-    configs.inline_tiles(document, "env_kwargs")
+    configs.inline_files(document)
     config = configs.validate(document, TournamentConfig)
     game = _game(document, config)
     if config.sprt and (len(config.agents), game.players) != (2, 2):
@@ -109,7 +109,7 @@ def read_plan(source: Any, agents: Any, settings: Mapping[str, Any]) -> Plan:
     folder = configs.folder_of(document, "agents").resolve()
     plan = Plan(
         game=game.id,
-        rules=game.options,
+        rules=game.stored_options,
         chosen_rules=list(config.env_kwargs),
         entrants=_entrants(document, config.agents, folder),
         mode=config.mode,
@@ -130,7 +130,7 @@ def read_plan(source: Any, agents: Any, settings: Mapping[str, Any]) -> Plan:
 def _config(source: Any, agents: Any) -> configs.ConfigSource:
     if not isinstance(source, str | os.PathLike | Mapping):
         game = game_of(source)
-        return {"env": game.id, "env_kwargs": game.options, "agents": agents or []}
+        return {"env": game.id, "env_kwargs": game.given, "agents": agents or []}
     if agents is not None:
         return {"env": source, "agents": agents}
     if isinstance(source, str) and source.lower() not in configs.shipped_configs("tournament"):

@@ -115,7 +115,7 @@ class Evaluation:
         result: dict[str, Any] = {
             "format": EVALUATION_FORMAT,
             "game": self.game.id,
-            "rules": dict(self.game.options),
+            "rules": self.game.stored_options,
             "agent": names[0],
             "opponents": names[1:],
             "seed": self.seed,

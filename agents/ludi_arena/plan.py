@@ -7,9 +7,9 @@ from typing import Any
 
 from ludi_envs.errors import LudiError, shown
 from ludi_envs.game import Game
+from ludi_envs.io.formats import check_format
 from ludi_envs.io.storage import write_text
-from ludi_envs.race.tiles import names_a_file
-from ludi_envs.registry import make_game
+from ludi_envs.registry import game_class
 
 PLAN_FORMAT = 1
 PLAN_FILE = "tournament.json"
@@ -56,7 +56,7 @@ class Plan:
         return [entrant.name for entrant in self.entrants]
 
     def make_game(self) -> Game:
-        return make_game(self.game, **self.rules)
+        return game_class(self.game).from_stored(self.rules)
 
     def save(self, folder: Path) -> None:
         write_text(
@@ -72,17 +72,15 @@ def load_plan(folder: Path) -> Plan:
         raise LudiError(f"{folder} is not a tournament's folder: it has no {PLAN_FILE}")
     try:
         data = json.loads(path.read_bytes())
-        version = data["format"]
-        if version == PLAN_FORMAT:
+        if (version := data["format"]) == PLAN_FORMAT:
             plan = TypeAdapter(Plan).validate_python(data)
-            is_sound = plan.games > 0 and len(set(plan.names)) == len(plan.names) > 1
-            if not is_sound or names_a_file(plan.rules.get("tiles")) or plan.players < 2:
-                raise ValueError
-            plan.rules = plan.make_game().options
-            return plan
+            plan.rules = plan.make_game().stored_options
+            if plan.games > 0 and plan.players > 1 and len(set(plan.names)) == len(plan.names) > 1:
+                return plan
     except (ValueError, TypeError, KeyError, RecursionError):
-        raise LudiError(f"{path} is damaged") from None
-    raise LudiError(f"{path}: format {shown(version)} needs a newer release of Ludi")
+        version = PLAN_FORMAT
+    check_format(path, version, PLAN_FORMAT)
+    raise LudiError(f"{path} is damaged")
 
 
 def differences(old: Plan, new: Plan) -> list[str]:
@@ -90,7 +88,7 @@ def differences(old: Plan, new: Plan) -> list[str]:
     keys = ("game", "mode", "seed", "move_timeout", "sprt")
     values = [(key, getattr(old, key), getattr(new, key)) for key in keys]
     if old.game == new.game:
-        values += [(key, value, new.rules[key]) for key, value in old.rules.items()]
+        values += [(key, *both) for key, both in new.make_game().differences(old.rules).items()]
     changes = [f"{key} was {shown(a)} and is now {shown(b)}" for key, a, b in values if a != b]
     if old.players == new.players and new.deals < old.deals:
         changes.append(f"games was {old.games} and is now {new.games}, but can only grow")

@@ -1,7 +1,6 @@
 """Asking an agent for its moves, and turning its faults into forfeits."""
 
 import contextlib
-import os
 import random
 import re
 import sys
@@ -13,12 +12,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ludi_agents import make_agent, user_code
+from ludi_agents import user_code
 from ludi_agents.specs import parse_spec
 from ludi_envs.agent import ask, is_keyed
 from ludi_envs.constants import State
-from ludi_envs.errors import LudiError, shown
+from ludi_envs.errors import LudiError
 from ludi_envs.game import Game
+from ludi_envs.seating import build_agent, is_spec, seeded
 
 MAX_REASON_LENGTH = 300
 
@@ -60,21 +60,13 @@ class Player:
         """`enter` is called before the agent's own code runs."""
         self._game, self._clock, self._enter = game, clock, enter
         enter()
-        self._spec = given if isinstance(given, str | os.PathLike) else None
-        is_users_class = self._spec is not None and parse_spec(given).attribute is not None
+        self._given = given
+        is_users_class = is_spec(given) and parse_spec(given).attribute is not None
         if is_users_class:
             seed_global_generators(0)
             user_code.load_class(parse_spec(given))  # only the first import draws from them
             seed_global_generators(0)
-        if self._spec is not None:
-            self._agent: Any = make_agent(given, game)
-        elif isinstance(given, type) or not callable(getattr(given, "act", None)):
-            raise LudiError(
-                'an agent is a spec such as "heuristic", or an object with an act method, '
-                f"not {shown(given)}"
-            )
-        else:
-            self._agent = given
+        self._agent: Any = build_agent(given, game)
         self.keyed = is_keyed(self._agent, game) and not is_users_class
         self.takes_batches = self.keyed or hasattr(self._agent, "act_batch")
         self._trusted = True
@@ -86,16 +78,13 @@ class Player:
     def begin(self, seat: int, seed: int, global_seed: int) -> Fault | None:
         """Seed an agent that has a state of its own for a new game, or build it anew."""
         self._enter()
-        seeds = hasattr(self._agent, "seed_game")
+        recipe = self._given, self._game
         try:
-            if self._spec is not None and seeds and not self._trusted:
+            if hasattr(self._agent, "seed_game") and not self._trusted:
                 seed_global_generators(0)  # just as it was first built
-                self._agent = self._clock.call(seat, 0, make_agent, self._spec, self._game)
+                self._agent = self._clock.call(seat, 0, build_agent, *recipe)
             seed_global_generators(global_seed)
-            if seeds:
-                self._clock.call(seat, 0, self._agent.seed_game, seed)
-            elif self._spec is not None:
-                self._agent = self._clock.call(seat, 0, make_agent, self._spec, self._game, seed)
+            self._agent = self._clock.call(seat, 0, seeded, self._agent, *recipe, seed)
         except self._clock.interruptions:
             raise
         except BaseException as error:

@@ -11,15 +11,14 @@ import numpy as np
 
 from ludi_arena.config import read_plan
 from ludi_arena.output.reports import write_reports
-from ludi_arena.output.text import printable
 from ludi_arena.plan import PLAN_FILE, Plan, differences, load_plan
-from ludi_arena.progress import progress_bar
 from ludi_arena.stats.scoreboard import GAMES_FILE, Scoreboard
 from ludi_arena.stats.sprt import Sprt
 from ludi_arena.workers.pool import MAX_WORKERS, Pool, open_pool
-from ludi_envs.errors import LudiError
+from ludi_envs.errors import LudiError, printable
 from ludi_envs.io.documents import user_path
-from ludi_envs.io.storage import claim_folder, is_unused
+from ludi_envs.io.progress import progress_bar
+from ludi_envs.io.storage import claim_folder, must_resume
 from ludi_envs.options import whole_number
 
 _BATCH_WEIGHT = 16  # a batch's records wait in memory, so fewer batches than games may be pending
@@ -54,8 +53,9 @@ def run_tournament(
 def stored_plan(folder: Path, settings: Mapping[str, Any]) -> Plan:
     """The plan of a folder's own tournament, with any changed `settings`."""
     old = load_plan(folder)
+    rules = old.make_game().options
     keys = ("mode", "games", "seed", "move_timeout", "load_timeout", "sprt")
-    config = {"env": old.game, "env_kwargs": {key: old.rules[key] for key in old.chosen_rules}}
+    config = {"env": old.game, "env_kwargs": {key: rules[key] for key in old.chosen_rules}}
     config |= {key: getattr(old, key) for key in keys}
     config["agents"] = {entrant.name: entrant.resolved for entrant in old.entrants}
     plan = read_plan(config, None, settings)
@@ -79,30 +79,26 @@ def run_plan(
             if not existed:  # only now, so that a run that cannot start leaves nothing behind
                 claim.enter_context(claim_folder(folder))
             _check_folder(plan, folder, resume)
-            board = Scoreboard(plan)
-            size = board.read(folder)
-            done = int(np.count_nonzero(board.winners))
+            scoreboard = Scoreboard(plan)
+            size = scoreboard.read(folder)
+            done = int(np.count_nonzero(scoreboard.winners))
             with _resumable(folder):
                 plan.save(folder)
             with (
                 _appending(folder, size) as append,
-                progress_bar("Playing", board.schedule.games, done, shown=progress) as advance,
+                progress_bar("Playing", scoreboard.schedule.games, done, shown=progress) as advance,
             ):
-                for lines in _new_records(board, pool, batched):
+                for lines in _new_records(scoreboard, pool, batched):
                     append(b"".join(lines))
                     advance(len(lines))
-        del board
+        del scoreboard
         with _resumable(folder):
             return write_reports(folder)
 
 
 def _check_folder(plan: Plan, folder: Path, resume: bool) -> None:
-    if is_unused(folder):
-        return
-    if not resume:
-        advice = ", or add --resume to go on with it" if (folder / PLAN_FILE).exists() else ""
-        raise LudiError(f"{folder} is not empty: choose another --out{advice}")
-    if changes := differences(load_plan(folder), plan):
+    resumes = must_resume(folder, PLAN_FILE, "tournament", resume)
+    if resumes and (changes := differences(load_plan(folder), plan)):
         raise LudiError(
             f"cannot resume {folder}: {printable('; '.join(changes))}. "
             "Only more games or new entrants extend a tournament"
@@ -129,21 +125,21 @@ def _load_entrants(plan: Plan, pool: Pool, progress: bool) -> list[bool]:
     return batched
 
 
-def _new_records(board: Scoreboard, pool: Pool, batched: list[bool]) -> Iterator[list[bytes]]:
-    """The lines of the games that the board lacks, in the schedule's order, until SPRT decides."""
-    sprt = Sprt(*board.plan.sprt) if board.plan.sprt else None
+def _new_records(scoreboard: Scoreboard, pool: Pool, batched: list[bool]) -> Iterator[list[bytes]]:
+    """The lines of the games still missing, in the schedule's order, until SPRT decides."""
+    sprt = Sprt(*scoreboard.plan.sprt) if scoreboard.plan.sprt else None
 
     def games_needed() -> int:
         if sprt:
-            sprt.read(board.winners[0])
-        return 2 * sprt.deals if sprt and sprt.decision else board.winners.shape[1]
+            sprt.read(scoreboard.winners[0])
+        return 2 * sprt.deals if sprt and sprt.decision else scoreboard.winners.shape[1]
 
-    if games_needed() < board.winners.shape[1]:
+    if games_needed() < scoreboard.winners.shape[1]:
         return
-    jobs = board.schedule.jobs(batched, board.winners)
+    jobs = scoreboard.schedule.jobs(batched, scoreboard.winners)
     for job, played in pool.map("play", jobs, lambda job: min(len(job.numbers), _BATCH_WEIGHT)):
         first = job.numbers.start
-        known = board.winners[job.table, first : job.numbers.stop]
+        known = scoreboard.winners[job.table, first : job.numbers.stop]
         new = np.flatnonzero(known == 0)
         known[new] = np.frombuffer(played.winners, np.uint8)[new]
         yield [played.lines[index] for index in new[first + new < games_needed()].tolist()]

@@ -47,26 +47,26 @@ def project(tmp_path, monkeypatch):
     return folder
 
 
-def test_a_parcel_holds_what_the_specs_lead_to_and_nothing_else(project, tmp_path):
+def test_a_bundle_holds_what_the_specs_lead_to_and_nothing_else(project, tmp_path):
     (project / "run").mkdir()
     for name in ("model.json", "events.out.tfevents.1"):
         (project / "run" / name).touch()
     absolute = f"pupil/agent.py:Agent(weights='{project}/weights.txt')"
-    parcel = cluster.pack([*SPECS, "run", "heuristic", absolute])
-    assert parcel.unpack(tmp_path / "same disk").specs[-1].endswith(f"'{project}/weights.txt')")
+    bundle = cluster.pack([*SPECS, "run", "heuristic", absolute])
+    assert bundle.unpack(tmp_path / "same disk").specs[-1].endswith(f"'{project}/weights.txt')")
     (project / "weights.txt").write_text("another machine's")
-    site = parcel.unpack(tmp_path / "node")
+    workspace = bundle.unpack(tmp_path / "node")
     files = (path for path in (tmp_path / "node").rglob("*") if path.is_file())
-    assert {path.relative_to(site.folder).as_posix() for path in files} == {
+    assert {path.relative_to(workspace.folder).as_posix() for path in files} == {
         *PROJECT,
         "run/model.json",
     }
-    assert site.imports == [site.folder]
-    assert site.specs[1:] == [
+    assert workspace.imports == [workspace.folder]
+    assert workspace.specs[1:] == [
         "mine:Agent",
-        str(site.folder / "run"),
+        str(workspace.folder / "run"),
         "heuristic",
-        f"{site.folder}/pupil/agent.py:Agent(weights='{site.folder}/weights.txt')",
+        f"{workspace.folder}/pupil/agent.py:Agent(weights='{workspace.folder}/weights.txt')",
     ]
 
 

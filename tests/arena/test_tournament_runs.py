@@ -126,7 +126,7 @@ def test_a_folder_in_use_is_left_alone(tmp_path):
     (tmp_path / "thesis.txt").write_text("precious")
     for options, message in (
         ({}, "not empty"),
-        ({"resume": True}, "not a tournament's folder"),
+        ({"resume": True}, "holds no tournament"),
         ({"out": tmp_path / "thesis.txt"}, "is a file"),
         ({"workers": 0}, "workers must be"),
     ):

@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from ludi_agents.specs import BUILT_IN
+from ludi_agents.builtin import BUILT_IN
 from ludi_envs.configs import shipped_configs
 
 WITHOUT_TORCH = """

@@ -97,12 +97,12 @@ def evaluate(
 ) -> None:
     """Measure one agent, alone or against --set opponent=SPEC."""
     from ludi_arena.evaluation import Evaluation
-    from ludi_arena.progress import progress_bar
     from ludi_cli.arena_printing import print_evaluation
+    from ludi_envs.io.progress import progress_bar
 
     with _printing_to_stderr():
         evaluation = Evaluation(env, spec, games, seed, assigned(assignments))
-        with progress_bar("Playing", len(evaluation.rows), shown=True) as advance:
+        with progress_bar("Playing", len(evaluation.rows)) as advance:
             result = evaluation.run(not no_regret, out, advance)
     if as_json:
         print(json.dumps(result, indent=2))

@@ -22,7 +22,7 @@ MAX_BYTES = 1_000_000_000
 MAX_FILES = 20_000
 
 
-class Site(NamedTuple):
+class Workspace(NamedTuple):
     """Where agents are loaded: the working folder, more folders to import from, and the specs."""
 
     folder: Path
@@ -31,7 +31,7 @@ class Site(NamedTuple):
 
 
 @dataclass
-class Parcel:
+class Bundle:
     """Paths are text, relative to the root of the packed tree, so any system can unpack them."""
 
     folder: str
@@ -40,7 +40,7 @@ class Parcel:
     specs: list[Spec] = field(default_factory=list)
     moved: dict[str, str] = field(default_factory=dict)
 
-    def unpack(self, root: Path) -> Site:
+    def unpack(self, root: Path) -> Workspace:
         """Write the files under `root`. The specs come back in order, to be used in `folder`."""
         (root / self.folder).mkdir(parents=True, exist_ok=True)
         for name, content in self.files.items():
@@ -48,7 +48,7 @@ class Parcel:
             (root / name).write_bytes(content)
 
         specs = [str(self._relocated(spec, root)) for spec in self.specs]
-        return Site(root / self.folder, [root / name for name in self.imports], specs)
+        return Workspace(root / self.folder, [root / name for name in self.imports], specs)
 
     def _relocated(self, spec: Spec, root: Path) -> Spec:
         source = str(root / self.moved[spec.source]) if spec.source in self.moved else spec.source
@@ -72,12 +72,12 @@ class Parcel:
             return False
 
 
-def pack(specs: Iterable[str | os.PathLike[str]], imports: Iterable[Path] = ()) -> Parcel:
+def pack(specs: Iterable[str | os.PathLike[str]], imports: Iterable[Path] = ()) -> Bundle:
     """Pack what `specs` need. Modules are sought in `imports`, here, and on Python's path."""
     packer = _Packer([*imports, Path.cwd(), *map(Path, sys.path)])
     for spec in specs:
         packer.add_spec(parse_spec(spec))
-    return packer.parcel
+    return packer.bundle
 
 
 class _Packer:
@@ -91,13 +91,13 @@ class _Packer:
         ]
         self._bytes = 0
         self._seen: set[Path] = set()
-        self.parcel = Parcel(_packed_name(Path.cwd()))
+        self.bundle = Bundle(_packed_name(Path.cwd()))
 
     def add_spec(self, spec: Spec) -> None:
         if spec.path and os.path.exists(spec.path):  # noqa: PTH110 - never raises
             path = spec.path.resolve()
             spec = replace(spec, source=str(path))
-            self.parcel.moved[spec.source] = _packed_name(path)
+            self.bundle.moved[spec.source] = _packed_name(path)
             self._add(path, path.parent if spec.attribute else None)
         elif spec.attribute and not spec.path:
             self._add_module(spec.source, None)
@@ -106,8 +106,8 @@ class _Packer:
                 for path in self._named(value, spec.path.parent if spec.path else Path.cwd()):
                     self._add(path, None)
                     if Path(value).is_absolute():
-                        self.parcel.moved[value] = _packed_name(path)
-        self.parcel.specs.append(spec)
+                        self.bundle.moved[value] = _packed_name(path)
+        self.bundle.specs.append(spec)
 
     def _add_module(self, name: str, beside: Path | None) -> None:
         top = name.partition(".")[0]
@@ -116,8 +116,8 @@ class _Packer:
         for folder in filter(None, [beside, *self._search]):
             for path in (folder / f"{top}.py", folder / top):
                 if path.is_file() or (path.is_dir() and any(path.rglob("*.py"))):
-                    if folder != beside and _packed_name(folder) not in self.parcel.imports:
-                        self.parcel.imports.append(_packed_name(folder))
+                    if folder != beside and _packed_name(folder) not in self.bundle.imports:
+                        self.bundle.imports.append(_packed_name(folder))
                     self._add(path, folder)
                     return
 
@@ -129,14 +129,14 @@ class _Packer:
                 for child in sorted(path.iterdir()):
                     if not child.name.startswith((".", "__pycache__", "events.out.tfevents")):
                         self._add(child, code_root)
-        elif path.is_file() and _packed_name(path) not in self.parcel.files:
+        elif path.is_file() and _packed_name(path) not in self.bundle.files:
             self._bytes += path.stat().st_size
-            if self._bytes > MAX_BYTES or len(self.parcel.files) >= MAX_FILES:
+            if self._bytes > MAX_BYTES or len(self.bundle.files) >= MAX_FILES:
                 raise LudiError(
                     f"the agents' files pass the limit of {MAX_BYTES:,} bytes or {MAX_FILES:,} "
                     f"files for a cluster, at {path}"
                 )
-            content = self.parcel.files[_packed_name(path)] = path.read_bytes()
+            content = self.bundle.files[_packed_name(path)] = path.read_bytes()
             if code_root and path.suffix == ".py":
                 self._follow(content, path.parent, code_root)
 
@@ -169,3 +169,6 @@ class _Packer:
 
 def _packed_name(path: Path) -> str:
     return "/".join([path.drive.strip(":\\/").replace("\\", "/") or "root", *path.parts[1:]])
+
+
+Parcel, Site = Bundle, Workspace

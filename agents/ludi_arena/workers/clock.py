@@ -1,4 +1,4 @@
-"""A page of memory shared by a worker and its supervisor: who is thinking, and until when.
+"""The move clock: a page of memory that tells a supervisor who is thinking, and until when.
 
 It outlives the worker, so a game that ends in a crash or an endless loop is still recorded.
 """
@@ -21,14 +21,14 @@ NOBODY = -1
 SIZE = 512
 
 
-def open_journal(path: Path) -> Any:
+def open_page(path: Path) -> Any:
     with path.open("r+b") as file:
         return memoryview(mmap.mmap(file.fileno(), 8 * SIZE)).cast("d")
 
 
-def clear(journal: Any) -> None:
-    journal[SEAT] = journal[LAST_SEAT] = NOBODY
-    journal[DEADLINE], journal[COUNT] = math.inf, 0
+def clear(page: Any) -> None:
+    page[SEAT] = page[LAST_SEAT] = NOBODY
+    page[DEADLINE], page[COUNT] = math.inf, 0
 
 
 def too_slow(plan: Plan, moves: int) -> str:
@@ -37,30 +37,30 @@ def too_slow(plan: Plan, moves: int) -> str:
     return f"took longer than the load timeout of {plan.load_timeout:g} s (--load-timeout)"
 
 
-class JournalClock(Clock, event.Listener):
+class MoveClock(Clock, event.Listener):
     """A worker's clock. It stands still while Numba compiles, whoever's code that is."""
 
     interruptions = ()
 
-    def __init__(self, journal: Any, plan: Plan, spill: Callable[[list[int]], None]) -> None:
-        self._journal, self._plan, self._spill = journal, plan, spill
+    def __init__(self, page: Any, plan: Plan, spill: Callable[[list[int]], None]) -> None:
+        self._page, self._plan, self._spill = page, plan, spill
         self._compiling = 0
         self._paused_at = self._paused_for = self._deadline = 0.0
         self._running = False
         event.register("numba:compiler_lock", self)
 
     def call(self, seat: int, moves: int, function: Callable[..., Any], *arguments: Any) -> Any:
-        journal = self._journal
+        page = self._page
         limit = moves * self._plan.move_timeout or self._plan.load_timeout
         self._deadline = self.now() + limit
-        journal[SEAT], journal[LAST_SEAT], journal[MOVES] = seat, seat, moves
-        journal[DEADLINE] = self._deadline + self._paused_for
+        page[SEAT], page[LAST_SEAT], page[MOVES] = seat, seat, moves
+        page[DEADLINE] = self._deadline + self._paused_for
         try:
             self._running = True
             answer = function(*arguments)
         finally:
             self._running = False
-            journal[DEADLINE], journal[SEAT] = math.inf, NOBODY
+            page[DEADLINE], page[SEAT] = math.inf, NOBODY
         if self.now() > self._deadline:
             raise Overtime(too_slow(self._plan, moves))
         return answer
@@ -69,23 +69,23 @@ class JournalClock(Clock, event.Listener):
         """Break into a call that is late. That is far quicker than starting a new process."""
         if self._running and self.now() > self._deadline:
             self._running = False
-            raise Overtime(too_slow(self._plan, self._journal[MOVES]))
+            raise Overtime(too_slow(self._plan, self._page[MOVES]))
 
     def now(self) -> float:
         return (self._paused_at if self._compiling else time.monotonic()) - self._paused_for
 
     def played(self, actions: np.ndarray) -> None:
-        journal, count = self._journal, int(self._journal[COUNT])
+        page, count = self._page, int(self._page[COUNT])
         if len(actions) != 1:  # a batch that fails is played again game by game
             return
         if ACTIONS + count == SIZE:
-            self._spill(noted_actions(journal))
+            self._spill(noted_actions(page))
             count = 0
-        journal[ACTIONS + count], journal[COUNT] = int(actions[0]), count + 1
+        page[ACTIONS + count], page[COUNT] = int(actions[0]), count + 1
 
     def on_start(self, _: Any) -> None:
         if not self._compiling:
-            self._paused_at, self._journal[DEADLINE] = time.monotonic(), math.inf
+            self._paused_at, self._page[DEADLINE] = time.monotonic(), math.inf
         self._compiling += 1
 
     def on_end(self, _: Any) -> None:
@@ -93,8 +93,8 @@ class JournalClock(Clock, event.Listener):
         if not self._compiling:
             self._paused_for += time.monotonic() - self._paused_at
             if self._running:
-                self._journal[DEADLINE] = self._deadline + self._paused_for
+                self._page[DEADLINE] = self._deadline + self._paused_for
 
 
-def noted_actions(journal: Any) -> list[int]:
-    return [int(action) for action in journal[ACTIONS : ACTIONS + int(journal[COUNT])]]
+def noted_actions(page: Any) -> list[int]:
+    return [int(action) for action in page[ACTIONS : ACTIONS + int(page[COUNT])]]

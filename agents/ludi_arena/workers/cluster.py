@@ -1,10 +1,10 @@
 """Using a Ray cluster.
 
     with connected(address) as ray:
-        parcel = ray.put(pack(specs))
+        bundle = ray.put(pack(specs))
 
-A worker calls `site = parcel.unpack(empty_folder)`, goes to `site.folder`, adds `site.imports` to
-its path, and loads `site.specs`.
+A worker calls `workspace = bundle.unpack(empty_folder)`, goes to `workspace.folder`, adds `workspace.imports` to
+its path, and loads `workspace.specs`.
 """
 
 import contextlib

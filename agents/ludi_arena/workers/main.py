@@ -43,26 +43,26 @@ def main() -> None:
 
 
 def _serve(source: IO[bytes], send: Any) -> None:
-    from ludi_arena.workers.clock import JournalClock, open_journal
-    from ludi_arena.workers.runner import Host
+    from ludi_arena.workers.clock import MoveClock, open_page
+    from ludi_arena.workers.runner import Runner
 
-    plan, site, journal_path = pickle.load(source)
-    journal = open_journal(journal_path)
+    plan, workspace, page_path = pickle.load(source)
+    page = open_page(page_path)
     requests: queue.SimpleQueue = queue.SimpleQueue()
     threading.Thread(target=_listen, args=(source, requests), daemon=True).start()
-    clock = JournalClock(journal, plan, lambda actions: send("actions", actions))
-    host = Host(plan, site, clock)
+    clock = MoveClock(page, plan, lambda actions: send("actions", actions))
+    runner = Runner(plan, workspace, clock)
     if INTERRUPT:
         signal.signal(INTERRUPT, clock.interrupt)
     send("answer", None)
     nowhere = _nowhere()
     while True:
         method, arguments = requests.get()
-        os.chdir(site.folder)  # an entrant may have wandered off, or closed its output
+        os.chdir(workspace.folder)  # an entrant may have wandered off, or closed its output
         if nowhere.closed:
             nowhere = _nowhere()
         sys.stdout = sys.stderr = nowhere
-        send("answer", getattr(host, method)(*arguments))
+        send("answer", getattr(runner, method)(*arguments))
 
 
 def _nowhere() -> IO[str]:

@@ -14,7 +14,7 @@ from typing import Any
 
 from ludi_arena.plan import Plan
 from ludi_arena.workers import cluster
-from ludi_arena.workers.bundle import Parcel, Site
+from ludi_arena.workers.bundle import Bundle, Workspace
 from ludi_arena.workers.supervisor import Supervisor
 from ludi_envs.errors import LudiError
 
@@ -34,8 +34,8 @@ class Pool:
         self._threads = ThreadPoolExecutor(size)
 
     def start(self, plan: Plan) -> None:
-        site = Site(Path.cwd(), [Path(plan.folder)], [e.resolved for e in plan.entrants])
-        self._workers = [Supervisor(plan, site) for _ in range(self.size)]
+        workspace = Workspace(Path.cwd(), [Path(plan.folder)], [e.resolved for e in plan.entrants])
+        self._workers = [Supervisor(plan, workspace) for _ in range(self.size)]
         for worker in self._workers:
             self._idle.put(worker)
 
@@ -84,8 +84,8 @@ class RayPool(Pool):
         self._ready: list[Any] = []
 
     def start(self, plan: Plan) -> None:
-        parcel = cluster.pack([entrant.resolved for entrant in plan.entrants], [Path(plan.folder)])
-        self._arguments = plan, self._ray.put(parcel), version("ludi-envs")
+        bundle = cluster.pack([entrant.resolved for entrant in plan.entrants], [Path(plan.folder)])
+        self._arguments = plan, self._ray.put(bundle), version("ludi-envs")
         for _ in range(self.size):
             threading.Thread(target=self._hire, daemon=True).start()
 
@@ -142,11 +142,11 @@ class RayPool(Pool):
 class _Actor:
     """Entrants run in a process of its own making, so that their crashes are not lost workers."""
 
-    def start(self, plan: Plan, parcel: Parcel, release: str) -> None:
+    def start(self, plan: Plan, bundle: Bundle, release: str) -> None:
         if version("ludi-envs") != release:
             raise LudiError(f"it has Ludi {version('ludi-envs')}, and this machine has {release}")
         self._folder = tempfile.TemporaryDirectory(prefix="ludi-", ignore_cleanup_errors=True)
-        self._supervisor = Supervisor(plan, parcel.unpack(Path(self._folder.name)))
+        self._supervisor = Supervisor(plan, bundle.unpack(Path(self._folder.name)))
 
     def run(self, method: str, task: Any) -> Any:
         try:

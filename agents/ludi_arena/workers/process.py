@@ -17,7 +17,7 @@ from ludi_agents.user_code import own_path
 from ludi_arena.plan import Plan
 from ludi_arena.players import Fault, one_line
 from ludi_arena.workers import clock
-from ludi_arena.workers.bundle import Site
+from ludi_arena.workers.bundle import Workspace
 from ludi_arena.workers.main import GREETING, INTERRUPT
 
 _POLL_SECONDS = 0.02
@@ -38,22 +38,22 @@ class WorkerProcess:
         self._plan = plan
         self._messages: queue.SimpleQueue = queue.SimpleQueue()
         self._killing = threading.Lock()
-        self._journal: Any = None
+        self._page: Any = None
         threading.Thread(target=self._run, daemon=True).start()
         started = self._messages.get()
         if isinstance(started, Exception):
             raise started
         self._popen: subprocess.Popen = started
 
-    def greet(self, site: Site) -> None:
+    def greet(self, workspace: Workspace) -> None:
         with tempfile.TemporaryDirectory(prefix="ludi-", ignore_cleanup_errors=True) as folder:
-            path = Path(folder) / "journal"
+            path = Path(folder) / "page"
             path.write_bytes(bytes(8 * clock.SIZE))
-            self._journal = clock.open_journal(path)
-            self.ask((self._plan, site, path))
+            self._page = clock.open_page(path)
+            self.ask((self._plan, workspace, path))
 
     def ask(self, request: tuple) -> Any:
-        page, interrupted = self._journal, None
+        page, interrupted = self._page, None
         actions: list[int] = []
         clock.clear(page)
         assert self._popen.stdin
@@ -100,7 +100,7 @@ class WorkerProcess:
             with contextlib.suppress(subprocess.TimeoutExpired):  # for its own exit code
                 self._popen.wait(_GRACE_SECONDS)
         self.kill()
-        page, code = self._journal, self._popen.returncode
+        page, code = self._page, self._popen.returncode
         if timed_out:
             fault = Fault("timeout", clock.too_slow(self._plan, page[clock.MOVES]))
         else:

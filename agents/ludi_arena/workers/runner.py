@@ -13,7 +13,7 @@ from ludi_arena.match import Games, play_out
 from ludi_arena.plan import Plan
 from ludi_arena.players import Clock, Fault, Player, one_line
 from ludi_arena.schedule import Job, seating
-from ludi_arena.workers.bundle import Site
+from ludi_arena.workers.bundle import Workspace
 from ludi_arena.workers.neighbours import Neighbours
 from ludi_envs.randomness import evaluation_deals
 from ludi_envs.records import make_record, record_line
@@ -38,11 +38,11 @@ class Played(NamedTuple):
     winners: bytes
 
 
-class Host:
-    def __init__(self, plan: Plan, site: Site, clock: Clock) -> None:
-        self._plan, self._specs, self._clock = plan, site.specs, clock
+class Runner:
+    def __init__(self, plan: Plan, workspace: Workspace, clock: Clock) -> None:
+        self._plan, self._specs, self._clock = plan, workspace.specs, clock
         self._game = plan.make_game()
-        self._neighbours = Neighbours(site.imports)
+        self._neighbours = Neighbours(workspace.imports)
         self._players: dict[tuple[int, int], Player] = {}
 
     def load(self, entrant: int) -> Loaded:
@@ -94,7 +94,7 @@ class Host:
         return self._players[entrant, copy]
 
     def _warm_up(self, entrant: int) -> None:
-        """Ludi's agents build tables on their first move, and that is no part of their thinking."""
+        """Ludi's agents prepare themselves on their first move, and that is no part of their thinking."""
         spec = self._specs[entrant]
         quick = _SLOW_AGENTS.get(parse_spec(spec).source.lower(), spec)
         player = self._players[entrant, 0] if quick == spec else Player(self._game, quick, Clock())

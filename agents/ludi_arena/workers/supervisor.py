@@ -9,7 +9,7 @@ from ludi_agents.specs import parse_spec
 from ludi_arena.plan import Plan
 from ludi_arena.schedule import Job, seating
 from ludi_arena.workers import clock
-from ludi_arena.workers.bundle import Site
+from ludi_arena.workers.bundle import Workspace
 from ludi_arena.workers.process import DiedError, WorkerProcess
 from ludi_arena.workers.runner import Loaded, Played
 from ludi_envs.errors import LudiError
@@ -20,8 +20,8 @@ _ATTEMPTS = 3
 class Supervisor:
     """One worker, started when first needed and again after each death."""
 
-    def __init__(self, plan: Plan, site: Site) -> None:
-        self._plan, self._site = plan, site
+    def __init__(self, plan: Plan, workspace: Workspace) -> None:
+        self._plan, self._workspace = plan, workspace
         self._process: WorkerProcess | None = None
         self._closed = False
 
@@ -34,7 +34,7 @@ class Supervisor:
     def play(self, job: Job) -> Played:
         """A user's class forfeits at once if it is caught in the act. All else is tried again."""
         seated = seating(np.array(job.numbers[:1]), len(job.members))[0].tolist()
-        specs = (self._site.specs[job.members[member]] for member in seated)
+        specs = (self._workspace.specs[job.members[member]] for member in seated)
         users = [seat for seat, spec in enumerate(specs) if parse_spec(spec).attribute]
         for _ in range(_ATTEMPTS):
             try:
@@ -65,7 +65,7 @@ class Supervisor:
         try:
             if self._process is None and not self._closed:
                 self._process = WorkerProcess(self._plan)
-                self._process.greet(self._site)
+                self._process.greet(self._workspace)
             if self._closed or self._process is None:
                 raise LudiError("the tournament was stopped")
             return self._process.ask((method, arguments))
