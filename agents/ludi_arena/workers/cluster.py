@@ -3,8 +3,8 @@
     with connected(address) as ray:
         bundle = ray.put(pack(specs))
 
-A worker calls `workspace = bundle.unpack(empty_folder)`, goes to `workspace.folder`, adds `workspace.imports` to
-its path, and loads `workspace.specs`.
+A worker unpacks the bundle in an empty folder, goes to the `folder` of the workspace that it
+gets, adds the `imports` to its path, and loads the `specs`.
 """
 
 import contextlib

@@ -94,7 +94,7 @@ class Runner:
         return self._players[entrant, copy]
 
     def _warm_up(self, entrant: int) -> None:
-        """Ludi's agents prepare themselves on their first move, and that is no part of their thinking."""
+        """Ludi's agents get ready on their first move, and that is no part of their thinking."""
         spec = self._specs[entrant]
         quick = _SLOW_AGENTS.get(parse_spec(spec).source.lower(), spec)
         player = self._players[entrant, 0] if quick == spec else Player(self._game, quick, Clock())
