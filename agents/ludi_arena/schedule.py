@@ -40,7 +40,7 @@ class Schedule:
         self.games = len(self.tables) * self.deals * self.seats
         if self.games > MAX_GAMES:
             raise LudiError(f"games adds up to {self.games:,} in all; the limit is {MAX_GAMES:,}")
-        turns = plan.make_game().turn_limit
+        turns = plan.rules.get("rounds") or plan.rules.get("max_turns") or 1
         self._largest_block = min(_TURNS_IN_A_BATCH // (turns * self.seats**2) + 1, _LARGEST_BLOCK)
 
     def jobs(self, batched: Sequence[bool], played: np.ndarray) -> Iterator[Job]:
