@@ -1,5 +1,7 @@
 import csv
+import json
 import random
+import re
 import shutil
 from html.parser import HTMLParser
 
@@ -38,7 +40,18 @@ def test_reports_are_rebuilt_from_the_records_in_any_order(original, folder):
     (folder / "games.jsonl").write_bytes(b"".join(lines))
     write_reports(folder)
     for name in REPORTS:
-        assert (folder / name).read_bytes() == (original / name).read_bytes()
+        texts = [(place / name).read_text("utf-8") for place in (folder, original)]
+        assert len({re.sub(r"--game \d+", "", text) for text in texts}) == 1
+
+
+def test_an_entrants_section_leads_to_games_that_it_lost(original):
+    sections = (original / "report.html").read_text("utf-8").split("<details")[1:]
+    standings = json.loads((original / "results.json").read_text())["standings"]
+    for section, row in zip(sections, standings, strict=True):
+        numbers = re.findall(r"ludi replay \. --game (\d+)", section)
+        assert numbers
+        for record in (read_record(original / "games.jsonl", int(n)) for n in numbers):
+            assert record["result"]["shares"][record["seats"].index(row["name"])] == 0
 
 
 def test_names_stay_text_and_the_page_needs_no_other_file(original):

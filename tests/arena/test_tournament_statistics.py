@@ -5,8 +5,10 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from ludi_arena.output import text
 from ludi_arena.output.results import summarise
 from ludi_arena.stats import scoreboard
+from ludi_arena.stats.intervals import mean_interval
 from ludi_arena.stats.sprt import Sprt
 
 SIMULATION = runpy.run_path(str(Path(__file__).parents[2] / "benchmarks" / "simulated_games.py"))
@@ -40,6 +42,51 @@ def test_a_clean_sweep_is_finite_and_not_certain():
     assert 0.9 < results["pairings"][0]["low"] < 0.97
     assert results["neighbours"][0]["told_apart"]
     assert not match(WINS_BOTH)["neighbours"][0]["told_apart"]
+
+
+@pytest.mark.parametrize(("entrants", "deals"), [(3, 50), (3, 10), (5, 50)])
+def test_a_cycle_of_sweeps_is_said_not_to_fit(entrants, deals):
+    board = empty_board(entrants, 2, deals)
+    for table, (one, other) in enumerate(board.schedule.tables):
+        board.winners[table] = (WINS_BOTH if other - one <= entrants // 2 else LOSES_BOTH) * deals
+    results = summarise(board)
+    said = " ".join(text.warnings(results) + text.findings(results))
+    assert len(results["misfit"]["cycle"]) == 3
+    assert results["misfit"]["expected"] == pytest.approx(0.5)
+    assert "do not fit" in said
+    assert "0 beats 1" in said
+    assert "cannot be told apart" not in said
+    assert results["clear_first"] is None
+
+
+def test_ratings_can_misfit_without_a_cycle():
+    board = empty_board(3, 2, 200)
+    board.winners[:] = [SPLITS * 200, WINS_BOTH * 200, SPLITS * 200]
+    assert summarise(board)["misfit"]["cycle"] == []
+
+
+@pytest.mark.parametrize(
+    ("elos", "seats"), [([0] * 6, 2), ([0, 100, 300, 900], 2), ([0, 200] * 2, 3)]
+)
+def test_true_ratings_are_seldom_said_not_to_fit(elos, seats):
+    board, rng, alarms = empty_board(len(elos), seats, 50), np.random.default_rng(0), 0
+    for _ in range(100):
+        play(board, elos, "agent", rng)
+        alarms += summarise(board)["misfit"] is not None
+    assert alarms <= 5
+
+
+def test_a_clear_first_place_is_said_in_words():
+    assert text.findings(match(*[WINS_BOTH] * 50)) == [
+        "First place is clear: 0 is ahead of every other entrant."
+    ]
+    assert match(*[SPLITS] * 50)["clear_first"] is None
+
+
+def test_a_constant_sample_is_no_certainty():
+    assert mean_interval(np.zeros(20), (0, 1)) == pytest.approx((0, 0, 0.1684), abs=1e-4)
+    _, low, high = mean_interval(np.array([0.1 + 0.2, 0.3] * 10), (-1, 1))
+    assert (low, high) == pytest.approx((0.081, 0.418), abs=1e-3)
 
 
 def test_the_deal_is_the_unit():

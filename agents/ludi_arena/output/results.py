@@ -1,14 +1,13 @@
 """A tournament's tables, as the plain data of `results.json`."""
 
 import itertools
-import json
-import shlex
 from importlib.metadata import version
 from typing import Any
 
 import numpy as np
 
-from ludi_arena.plan import Plan
+from ludi_arena.output.command import command
+from ludi_arena.stats.fit import find_misfit
 from ludi_arena.stats.intervals import moments, proportion
 from ludi_arena.stats.ratings import Ratings, fit_ratings, sum_into
 from ludi_arena.stats.scoreboard import Scoreboard
@@ -20,7 +19,7 @@ Row = dict[str, Any]
 
 
 def summarise(board: Scoreboard) -> Row:
-    plan, ratings = board.plan, fit_ratings(board)
+    plan, ratings, pairs = board.plan, fit_ratings(board), _pair_moments(board)
     order = sorted(range(len(plan.entrants)), key=lambda e: -round(ratings.values[e], 6))
     games = int(np.count_nonzero(board.winners))
     sprt = Sprt(*plan.sprt) if plan.sprt else None
@@ -37,40 +36,18 @@ def summarise(board: Scoreboard) -> Row:
         "scheduled_games": board.schedule.games,
         "finished": games == board.schedule.games or bool(sprt and sprt.decision),
         "standings": _standings(board, ratings, order),
-        "neighbours": _neighbours(plan, ratings, order),
-        "pairings": _pairings(board, order),
+        "neighbours": _neighbours(plan.names, ratings, pairs, order),
+        **_verdicts(plan.names, ratings, pairs, order),
+        "pairings": _pairings(board, pairs, order),
         **_seats_and_draws(board),
         "game_length": _game_length(board),
         "forfeits": _forfeits(board),
+        "skipped": getattr(plan, "skipped", []),
         "sprt": {"agents": plan.names, **sprt.summary()} if sprt else None,
         "timings": [_timing(board, entrant) for entrant in order],
         "command": command(plan),
     }
     return _rounded(results)
-
-
-def command(plan: Plan) -> str:
-    """The command that plays the same tournament again, from the folder where it was started."""
-    from ludi_arena.config import TournamentConfig, split_name
-
-    words = ["ludi", "tournament", plan.game]
-    entries = [(e.name, e.resolved if e.place else e.agent) for e in plan.entrants]
-    typed = [spec if name == spec else f"{name}={spec}" for name, spec in entries]
-    understood = [(name or spec, spec) for name, spec in map(split_name, typed)]
-    if understood == entries and not any(word.startswith("-") for word in typed):
-        words += typed
-    else:
-        words += ["--set", f"agents={json.dumps(dict(entries), ensure_ascii=False)}"]
-    for name in plan.chosen_rules:
-        value = plan.rules.get(name)
-        words += ["--set", f"{name}={value if isinstance(value, str) else json.dumps(value)}"]
-    words += ["--games", str(plan.games), "--seed", str(plan.seed)]
-    words += ["--gauntlet"] if plan.mode == "gauntlet" else []
-    words += ["--sprt", *map(str, plan.sprt)] if plan.sprt else []
-    for key in ("move_timeout", "load_timeout"):
-        if getattr(plan, key) != TournamentConfig.model_fields[key].default:
-            words += [f"--{key.replace('_', '-')}", str(getattr(plan, key))]
-    return shlex.join([*words, "--out", "rerun"])
 
 
 def _standings(board: Scoreboard, ratings: Ratings, order: list[int]) -> list[Row]:
@@ -100,39 +77,72 @@ def _standings(board: Scoreboard, ratings: Ratings, order: list[int]) -> list[Ro
     return rows
 
 
-def _neighbours(plan: Plan, ratings: Ratings, order: list[int]) -> list[Row]:
-    rows = []
-    for above, below in itertools.pairwise(order):
-        gap = ratings.estimate(above, minus=below)
-        names = {"above": plan.entrants[above].name, "below": plan.entrants[below].name}
-        rows.append({**names, **_named("gap", gap), "told_apart": gap.low > 0})
-    return rows
-
-
-def _pairings(board: Scoreboard, order: list[int]) -> list[Row]:
+def _pair_moments(board: Scoreboard) -> np.ndarray:
     """Of the wins that went to two entrants where they met, the part that went to the first."""
-    tables, count = np.array(board.schedule.tables), len(order)
+    tables, count = np.array(board.schedule.tables), len(board.plan.entrants)
     cells = tables[:, :, None] * count + tables[:, None, :]
     members = np.repeat(np.arange(tables.size), tables.shape[1])
     against_each = sum_into(members, cells.ravel(), count**2)
-    sums, games = np.zeros((count, count, 6)), np.zeros((count, count), int)
+    sums = np.zeros((count, count, 6))
     for deals in board.deals():
         wins = deals.by_member.sum(axis=2).reshape(len(deals.played), -1) @ against_each
         wins = wins.reshape(-1, count, count)
         sums += moments(wins, wins + wins.swapaxes(1, 2))
-    for table, winners in zip(tables, board.winners, strict=True):
+    return sums
+
+
+def _pairings(board: Scoreboard, pairs: np.ndarray, order: list[int]) -> list[Row]:
+    names, games = board.plan.names, np.zeros(pairs.shape[:2], int)
+    for table, winners in zip(board.schedule.tables, board.winners, strict=True):
         games[np.ix_(table, table)] += np.count_nonzero(winners)
-    names = board.plan.names
     return [
         {
             "name": names[one],
             "opponent": names[other],
             "games": int(games[one, other]),
-            **_named("score", proportion(sums[one, other])),
+            **_named("score", proportion(pairs[one, other])),
         }
         for one, other in itertools.combinations(order, 2)
         if games[one, other]
     ]
+
+
+def _neighbours(
+    names: list[str], ratings: Ratings, pairs: np.ndarray, order: list[int]
+) -> list[Row]:
+    """Two entrants are told apart by their ratings, or else by their games against each other."""
+    rows = []
+    for above, below in itertools.pairwise(order):
+        gap = ratings.estimate(above, minus=below)
+        told_apart = gap.low > 0 or _beats(pairs, above, below) or _beats(pairs, below, above)
+        pair = {"above": names[above], "below": names[below]}
+        rows.append({**pair, **_named("gap", gap), "told_apart": told_apart})
+    return rows
+
+
+def _verdicts(names: list[str], ratings: Ratings, pairs: np.ndarray, order: list[int]) -> Row:
+    """Who is clearly first, if anybody is, and where the ratings do not fit the games."""
+    first, *rest = order
+    misfit = find_misfit(pairs, ratings.values)
+    is_clear = all(
+        ratings.estimate(first, minus=other).low > 0 and not _beats(pairs, other, first)
+        for other in rest
+    )
+    return {
+        "clear_first": names[first] if is_clear else None,
+        "misfit": misfit
+        and {
+            "name": names[misfit.entrant],
+            "opponent": names[misfit.opponent],
+            **_named("score", proportion(pairs[misfit.entrant, misfit.opponent])),
+            "expected": misfit.expected,
+            "cycle": [names[entrant] for entrant in misfit.cycle],
+        },
+    }
+
+
+def _beats(pairs: np.ndarray, one: int, other: int) -> bool:
+    return proportion(pairs[one, other]).low > 0.5
 
 
 def _seats_and_draws(board: Scoreboard) -> Row:
@@ -169,7 +179,7 @@ def _forfeits(board: Scoreboard) -> list[Row]:
             "name": board.plan.entrants[entrant].name,
             "kind": kind,
             "games": games,
-            "first_reason": board.first_forfeits[entrant, kind][-1],
+            "first_reason": board.first_forfeits[entrant, kind].reason,
         }
         for (entrant, kind), games in sorted(board.forfeits.items())
     ]

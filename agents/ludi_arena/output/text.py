@@ -1,5 +1,6 @@
 """The sentences that the terminal and the page both say about a tournament's results."""
 
+import itertools
 from typing import Any
 
 from ludi_envs.errors import printable as printable
@@ -40,24 +41,50 @@ def warnings(results: Results) -> list[str]:
         f"The first: {row['first_reason']}"
         for row in results["forfeits"]
     ]
+    lines += [f"{row['name']} did not play: {row['reason']}" for row in results["skipped"]]
+    if misfit := results["misfit"]:
+        ring = itertools.pairwise(misfit["cycle"] + misfit["cycle"][:1])
+        cycle = ", ".join(f"{winner} beats {loser}" for winner, loser in ring)
+        lines.insert(
+            0,
+            f"The ratings do not fit these games{cycle and f', in which {cycle}'}. "
+            f"{misfit['name']} scored {percent(misfit, 'score')} against {misfit['opponent']}, "
+            f"where the ratings expect {misfit['expected']:.1%}. Go by the head-to-head scores.",
+        )
     if not results["finished"]:
         missing = count(results["scheduled_games"] - results["games"], "game")
         lines.insert(0, f"Unfinished: {missing} still to play. Go on with --resume.")
     return lines
 
 
+def scores(results: Results) -> dict[tuple[str, str], Results]:
+    """The pairings from both sides, by entrant and opponent."""
+    both = {}
+    for row in results["pairings"]:
+        mirrored = {"score": 1 - row["score"], "low": 1 - row["high"], "high": 1 - row["low"]}
+        both[row["name"], row["opponent"]] = row
+        both[row["opponent"], row["name"]] = row | mirrored
+    return both
+
+
 def findings(results: Results) -> list[str]:
-    lines = [
-        f"{row['above']} and {row['below']} cannot be told apart: the gap is {elo(row['gap'])} "
-        f"Elo ({elo(row['low'])} to {elo(row['high'])})."
-        for row in results["neighbours"]
-        if not row["told_apart"]
-    ]
+    lines, head_to_head = [], scores(results)
+    if first := results["clear_first"]:
+        lines.append(f"First place is clear: {first} is ahead of every other entrant.")
+    for row in (row for row in results["neighbours"] if row["low"] <= 0):
+        pair = row["above"], row["below"]
+        gap = f"{elo(row['gap'])} Elo ({elo(row['low'])} to {elo(row['high'])})"
+        if row["told_apart"]:
+            winner, loser = pair if head_to_head[pair]["score"] > 0.5 else pair[::-1]
+            score = percent(head_to_head[winner, loser], "score")
+            lines.append(f"{winner} beats {loser} with {score}, though their ratings are close.")
+        else:
+            lines.append(f"{pair[0]} and {pair[1]} cannot be told apart: the gap is {gap}.")
     if test := results["sprt"]:
-        first, second = test["agents"]
+        leader, second = test["agents"]
         verdict = {
-            "H1": f"H1 accepted: {first} leads {second} by more than {test['elo0']:g} Elo",
-            "H0": f"H0 accepted: {first} leads {second} by less than {test['elo1']:g} Elo",
+            "H1": f"H1 accepted: {leader} leads {second} by more than {test['elo0']:g} Elo",
+            "H0": f"H0 accepted: {leader} leads {second} by less than {test['elo1']:g} Elo",
             None: "undecided; raise --games and --resume to go on",
         }[test["decision"]]
         lines.append(

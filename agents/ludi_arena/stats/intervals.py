@@ -10,6 +10,8 @@ from scipy.special import expit, logit, stdtrit
 PRIOR_GAMES = 1.0
 PRIOR_VARIANCE = 0.5
 
+_ROUNDING = 1e-9
+
 
 class Estimate(NamedTuple):
     mean: float
@@ -27,9 +29,17 @@ def unbiased(deals: int) -> float:
     return deals / max(deals - 1, 1)
 
 
-def mean_interval(values: np.ndarray) -> Estimate:
-    """Student's interval for the mean of two or more deals' values."""
+def mean_interval(values: np.ndarray, bounds: tuple[float, float] = (0.0, 0.0)) -> Estimate:
+    """Student's interval for the mean of two or more deals' values, which lie within `bounds`.
+
+    A constant sample has no spread to go by. Its interval reaches as far as deals at the bounds
+    could move the mean, if they were as common as they could be without one being seen.
+    """
     mean = float(values.mean())
+    if np.ptp(values) <= _ROUNDING * max(abs(mean), 1):
+        unseen = 1 - 0.025 ** (1 / len(values))
+        low, high = min(bounds[0], mean), max(bounds[1], mean)
+        return Estimate(mean, mean - unseen * (mean - low), mean + unseen * (high - mean))
     reach = quantile(len(values)) * float(values.std(ddof=1)) / math.sqrt(len(values))
     return Estimate(mean, mean - reach, mean + reach)
 
@@ -53,3 +63,10 @@ def proportion(sums: np.ndarray) -> Estimate:
     error = math.sqrt(residuals * unbiased(deals) + PRIOR_VARIANCE) / information
     low, high = expit(logit(centre) + np.array([-1, 1]) * quantile(deals) * error).tolist()
     return Estimate(mean, min(low, mean), max(high, mean))
+
+
+def surprise(sums: np.ndarray, expected: np.ndarray | float) -> np.ndarray:
+    """By how many standard errors the proportions of these moments exceed what is `expected`."""
+    hits, total, hits_squared, products, totals_squared, _ = np.moveaxis(sums, -1, 0)
+    residuals = hits_squared - 2 * expected * products + expected**2 * totals_squared
+    return (hits - expected * total) / np.sqrt(np.maximum(residuals, 0) + PRIOR_VARIANCE)

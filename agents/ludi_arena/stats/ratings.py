@@ -49,7 +49,8 @@ def fit_ratings(board: Scoreboard) -> Ratings:
     to_entrants = sum_into(np.arange(tables.size), tables.ravel(), entrants)
     scatter, count = np.zeros((entrants, entrants)), 0
     for deals in board.deals():
-        surprise = deals.by_member.sum(axis=2) - deals.played.sum(axis=2)[..., None] * chances
+        won = deals.by_member.sum(axis=2)
+        surprise = won - won.sum(axis=2, keepdims=True) * chances
         residuals = surprise.reshape(len(surprise), -1) @ to_entrants
         scatter += residuals.T @ residuals
         count += int(deals.played.any(axis=(1, 2)).sum())

@@ -1,6 +1,8 @@
-"""What the records say, in two bytes a game and a few sums, whatever the order of the lines."""
+"""What the records say, in three bytes a game and a few sums, whatever the order of the lines."""
 
+import bisect
 import collections
+import itertools
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -14,7 +16,21 @@ from ludi_envs.records import MAX_LINE_BYTES, Record, parse_record
 
 GAMES_FILE = "games.jsonl"
 
+LOSSES_KEPT = 3
+
 _CELLS_AT_ONCE = 200_000
+_NOBODY = 1 << 15  # wins a game that every seat forfeited
+
+
+class Example(NamedTuple):
+    """A game to show. Examples sort by the schedule, so the order of the lines picks no other."""
+
+    number: int
+    table: int
+    line: int  # as `ludi replay --game` counts
+    seats: list[str]
+    reason: str = ""
+    traceback: str = ""
 
 
 class Deals(NamedTuple):
@@ -30,15 +46,18 @@ class Scoreboard:
     def __init__(self, plan: Plan) -> None:
         self.plan, self.schedule = plan, Schedule(plan)
         tables = self.schedule.tables
-        self.winners = np.zeros((len(tables), plan.deals * plan.players), np.uint8)
+        self.winners = np.zeros((len(tables), plan.deals * plan.players), np.uint16)
         """[table, game]: a bit for each seat that shares the win; 0 until the game is played."""
         self._forfeited = np.zeros(self.winners.shape, bool)
+        self._uneven: dict[tuple[int, int], list[float]] = {}  # after a stand-in's tie
         self.moves = [0] * len(plan.entrants)
         self.timed_moves = [0] * len(plan.entrants)
         self.nanoseconds = [0] * len(plan.entrants)
         self.lengths: collections.Counter[int] = collections.Counter()
         self.forfeits: collections.Counter[tuple[int, str]] = collections.Counter()
-        self.first_forfeits: dict[tuple[int, str], tuple[int, int, str]] = {}
+        self.first_forfeits: dict[tuple[int, str], Example] = {}
+        self.losses: list[list[Example]] = [[] for _ in plan.entrants]
+        self._entered = 0
         self._entrants = {name: index for index, name in enumerate(plan.names)}
         self._tables = {members: index for index, members in enumerate(tables)}
 
@@ -76,6 +95,9 @@ class Scoreboard:
             winners = winners.reshape(tables, -1, seats).swapaxes(0, 1)[..., None]
             won = winners >> np.arange(seats) & 1
             shares = won / np.maximum(won.sum(axis=-1, keepdims=True), 1)
+            for (table, number), uneven in self._uneven.items():
+                if first <= number < first + step:
+                    shares[(number - first) // seats, table, number % seats] = uneven
             places = seat_of_member.reshape(-1, 1, seats, seats)
             by_member = np.take_along_axis(shares, places, -1)
             forfeited = self._forfeited[:, first : first + step].reshape(tables, -1, seats)
@@ -93,22 +115,38 @@ class Scoreboard:
         number = deal * len(entrants) + rotation
         if self.winners[table, number]:
             raise LudiError("this game is recorded twice")
-        winners, forfeit = 0, result["forfeit"]
-        columns: Any = entrants, result["shares"], record["moves"], record["seconds"]
+        shares, winners = result["shares"], 0
+        example = Example(number, table, self._entered, record["seats"])
+        forfeits = [*filter(None, [result["forfeit"]]), *result.get("stand_ins", [])]
+        columns: Any = entrants, shares, record["moves"], record["seconds"]
         for seat, (entrant, share, moves, seconds) in enumerate(zip(*columns, strict=True)):
             winners |= (share > 0) << seat
             self.moves[entrant] += moves
             if seconds:  # a process that died took its timings with it
                 self.timed_moves[entrant] += moves
                 self.nanoseconds[entrant] += round(seconds * 1e9)
-        if not winners:
+        if not winners and len({forfeit["seat"] for forfeit in forfeits}) < len(entrants):
             raise LudiError("this game has no result")
-        self.winners[table, number] = winners
-        if forfeit:
-            key = entrants[forfeit["seat"]], str(forfeit["kind"])
-            this = number, table, str(forfeit["reason"])
-            self._forfeited[table, number] = True
+        self.winners[table, number] = winners or _NOBODY
+        self._entered += 1
+        if forfeits:
+            self._enter_forfeits(example, entrants, forfeits)
+            if len({share for share in shares if share}) > 1:
+                self._uneven[table, number] = [float(share) for share in shares]
+            return
+        self.lengths[len(record["actions"])] += 1
+        for loser in set(entrants).difference(itertools.compress(entrants, shares)):
+            bisect.insort(self.losses[loser], example)
+            del self.losses[loser][LOSSES_KEPT:]
+
+    def _enter_forfeits(self, game: Example, entrants: list[int], forfeits: list[Record]) -> None:
+        """An entrant forfeits a game once, for its first fault, however many seats it holds."""
+        self._forfeited[game.table, game.number] = True
+        faults = {entrants[fault["seat"]]: fault for fault in forfeits[::-1] if "kind" in fault}
+        for entrant, fault in faults.items():
+            key = entrant, str(fault["kind"])
+            this = game._replace(
+                reason=str(fault["reason"]), traceback=str(fault.get("traceback") or "")
+            )
             self.forfeits[key] += 1
             self.first_forfeits[key] = min(this, self.first_forfeits.get(key, this))
-        else:
-            self.lengths[len(record["actions"])] += 1

@@ -9,7 +9,8 @@ ERROR_RATE = 0.05
 BOUND = math.log((1 - ERROR_RATE) / ERROR_RATE)
 
 
-def expected_score(elo: float) -> float:
+def expected_score(elo: Any) -> Any:
+    """Of a lead in rating, or of an array of them."""
     return 1 / (1 + 10 ** (-elo / 400))
 
 
