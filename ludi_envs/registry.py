@@ -4,13 +4,15 @@ import importlib
 import importlib.util
 import pkgutil
 from types import ModuleType
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import gymnasium
 
 from ludi_envs import old_paths  # noqa: F401  (saved specs name the old entry points)
 from ludi_envs.errors import LudiError, unknown_name
-from ludi_envs.game import Game
+
+if TYPE_CHECKING:  # a process that only runs a user's agent does without Numba
+    from ludi_envs.game import Game
 
 GAMES: dict[str, str] = {}
 
@@ -40,11 +42,11 @@ def game_id(name: object) -> str:
     raise LudiError(unknown_name("game", name, GAMES))
 
 
-def game_class(name: str) -> type[Game]:
+def game_class(name: str) -> "type[Game]":
     return pkgutil.resolve_name(GAMES[game_id(name)])
 
 
-def make_game(env_id: str, /, **options: Any) -> Game:
+def make_game(env_id: str, /, **options: Any) -> "Game":
     """The rules of a game under the given options.
 
     Args:
@@ -60,7 +62,7 @@ def make_game(env_id: str, /, **options: Any) -> Game:
     return game_class(env_id)(options)
 
 
-def find_part(game: Game | type[Game], package: str, part: str) -> ModuleType | None:
+def find_part(game: "Game | type[Game]", package: str, part: str) -> ModuleType | None:
     """The module `part` in the game's folder of `package`, or `None` if the game has none.
 
     A game from outside Ludi keeps all its parts in its own folder.
@@ -73,7 +75,7 @@ def find_part(game: Game | type[Game], package: str, part: str) -> ModuleType | 
     return importlib.import_module(name) if found else None
 
 
-def require_part(game: Game | type[Game], package: str, part: str) -> ModuleType:
+def require_part(game: "Game | type[Game]", package: str, part: str) -> ModuleType:
     module = find_part(game, package, part)
     if module is None:
         raise LudiError(f"{game.title} has no {part}")

@@ -1,6 +1,10 @@
 """The agents that have a name of their own."""
 
+import inspect
+from typing import Any
+
 from ludi_envs.agent import KeyedAgent
+from ludi_envs.errors import LudiError, unknown_name
 from ludi_envs.game import Game
 from ludi_envs.registry import require_part
 
@@ -17,9 +21,23 @@ BUILT_IN = {
         "ludi_agents.optimal:make_expected_points",
     ),
     "mcts": ("Monte Carlo tree search: mcts(simulations=N).", "ludi_agents.search:make_mcts"),
+    "expert": (
+        "The strongest agent that Ludi has for the rules. It needs no torch.",
+        "ludi_agents.builtin:make_expert",
+    ),
     "pretrained": ("The shipped network of each game.", "ludi_agents.pretrained:make_pretrained"),
 }
 
 
 def make_heuristic(game: Game, seed: int | None = None) -> KeyedAgent:
     return require_part(game, "ludi_agents", "heuristic").Heuristic(game, seed)
+
+
+def make_expert(game: Game, seed: int | None = None, **options: Any) -> KeyedAgent:
+    """Each game's expert takes options of its own."""
+    build = require_part(game, "ludi_agents", "expert").make_expert
+    _, _, *allowed = inspect.signature(build).parameters
+    for name in options:
+        if name not in allowed:
+            raise LudiError(f"{game.title}'s expert: {unknown_name('option', name, allowed)}")
+    return build(game, seed, **options)

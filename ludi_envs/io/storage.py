@@ -1,15 +1,19 @@
 """Writing files whole or not at all, and keeping a folder for one piece of work."""
 
 import contextlib
+import errno
 import os
 import uuid
+import warnings
 from collections.abc import Iterator
 from pathlib import Path
 from typing import BinaryIO
 
-from ludi_envs.errors import LudiError
+from ludi_envs.errors import LudiError, LudiWarning
 
 LOCK_FILE = ".lock"
+
+_NO_LOCKS = (errno.ENOSYS, errno.ENOLCK, errno.EOPNOTSUPP)
 
 
 @contextlib.contextmanager
@@ -23,8 +27,13 @@ def atomic_write(path: Path, sync: bool = True) -> Iterator[BinaryIO]:
             if sync:
                 os.fsync(file.fileno())
         partial.replace(path)
+    except OSError as error:  # it would name no file, or the partial one
+        if error.errno is None:
+            raise
+        raise OSError(error.errno, error.strerror, str(path)) from None
     finally:
-        partial.unlink(missing_ok=True)
+        with contextlib.suppress(OSError):  # the first error is the one to report
+            partial.unlink()
 
 
 def write_text(path: Path, text: str) -> None:
@@ -41,11 +50,16 @@ def claim_folder(folder: Path) -> Iterator[None]:
     if folder.exists() and not folder.is_dir():
         raise LudiError(f"{folder} is a file: choose a folder")
     folder.mkdir(parents=True, exist_ok=True)
-    try:
-        claim = FileLock(folder / LOCK_FILE).acquire(blocking=False)
-    except Timeout:
-        raise LudiError(f"another process is using {folder}: wait for it to end") from None
-    with claim:
+    with contextlib.ExitStack() as claim:
+        try:
+            claim.enter_context(FileLock(folder / LOCK_FILE).acquire(blocking=False))
+        except Timeout:
+            raise LudiError(f"another process is using {folder}: wait for it to end") from None
+        except (OSError, NotImplementedError) as error:
+            if isinstance(error, OSError) and error.errno not in _NO_LOCKS:
+                raise
+            advice = f"{folder} is on a file system without locks: run one command at a time in it"
+            warnings.warn(advice, LudiWarning, stacklevel=1)
         yield
 
 

@@ -39,7 +39,7 @@ class MachineCode(NullCache):
         context.refresh()
         stored = self._entry(signature, context.codegen()).read()
         if stored is None:
-            _announce()
+            announce_compiling()
             return None
         return CompileResult._rebuild(context, *pickle.loads(stored))  # as Numba's own does
 
@@ -67,6 +67,6 @@ class MachineCode(NullCache):
 
 
 @functools.cache
-def _announce() -> None:
+def announce_compiling() -> None:
     if multiprocessing.parent_process() is None:
         print("ludi: compiling for first use; later runs start at once", file=sys.stderr)

@@ -2,7 +2,9 @@
 
 import io
 import sys
-from typing import Annotated
+import warnings
+from collections.abc import Callable
+from typing import Annotated, Any
 
 import typer
 
@@ -39,16 +41,37 @@ def _options(
 
 
 def main() -> None:
-    """Run the command. Bad input and a failing disk get one line, and no traceback."""
+    """Run the command. Bad input, a failing disk and too little memory get one line."""
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):  # a legacy code page must not crash a report
             stream.reconfigure(errors="backslashreplace")
+    warnings.formatwarning = _one_line_for_ours(warnings.formatwarning)
     try:
         app(prog_name="ludi")
-    except (ValueError, OSError) as error:
+    except (ValueError, OSError, MemoryError) as error:
         from ludi_envs.errors import LudiError
 
-        if not isinstance(error, LudiError | OSError):
+        if not isinstance(error, LudiError | OSError | MemoryError):
             raise
-        print(f"error: {error}", file=sys.stderr)
+        cause = str(error)
+        if not isinstance(error, LudiError | OSError):
+            cause = f"out of memory: ask for fewer games, workers or environments. {cause}"
+        print(f"error: {_as_text(cause)}", file=sys.stderr)
         sys.exit(2 if isinstance(error, LudiError) else 1)
+
+
+def _one_line_for_ours(usual: Callable[..., str]) -> Callable[..., str]:
+    def format_warning(message: Warning | str, category: type, *place: Any, **line: Any) -> str:
+        from ludi_envs.errors import LudiWarning
+
+        if issubclass(category, LudiWarning):
+            return f"warning: {_as_text(str(message))}\n"
+        return usual(message, category, *place, **line)
+
+    return format_warning
+
+
+def _as_text(message: str) -> str:
+    from ludi_envs.errors import printable
+
+    return "\n".join(map(printable, message.strip().split("\n")))

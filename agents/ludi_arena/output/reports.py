@@ -21,9 +21,7 @@ def write_reports(folder: Path) -> dict[str, Any]:
     standings = [row | {"format": RESULTS_FORMAT} for row in results["standings"]]
     contents = {
         "results.json": json.dumps(results, indent=2) + "\n",
-        "standings.csv": csv_text(
-            [row | {"format": RESULTS_FORMAT} for row in results["standings"]]
-        ),
+        "standings.csv": csv_text(standings),
         "report.html": render_page("report.html.jinja", results=results, board=board, **results),
     }
     for name, content in contents.items():
