@@ -14,6 +14,15 @@ def make_expected_points(game: Game, seed: int | None = None) -> KeyedAgent:
     return find_solver(game).points_agent(seed)
 
 
+def check_optimal(game: Game) -> None:
+    """Raise what `make_optimal` would, without solving the game."""
+    find_solver(game).check_reach()
+
+
+def check_expected_points(game: Game) -> None:
+    make_expected_points(game)  # it solves nothing until it moves
+
+
 def exact_moves(game: Game, state: State) -> list[Move] | None:
     """The exact value of each legal move in a position.
 
@@ -28,7 +37,9 @@ def exact_moves(game: Game, state: State) -> list[Move] | None:
     Raises:
         LudiError: If `state` is not a state of `game`.
     """
+    if game.shares(state) is not None:
+        return None
     try:
-        return find_solver(game).ranked_moves(state) if game.shares(state) is None else None
+        return find_solver(game).ranked_moves(state)
     except OutOfReachError:
         return None

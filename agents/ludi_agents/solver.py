@@ -22,6 +22,22 @@ class Move(NamedTuple):
     words: str
 
 
+class Advice(NamedTuple):
+    """Moves, best first. Unless `exact`, they may be only some, and their values are estimates."""
+
+    moves: list[Move]
+    exact: bool
+    proof: str | None = None  # what is proved of the position, such as "wins in 3 turns"
+
+
+class PerfectPlay(NamedTuple):
+    """What a game among perfect players is like. A figure that is out of reach is `None`."""
+
+    shares: list[float]
+    draw_rate: float | None = None
+    turns: float | None = None
+
+
 class Answer(NamedTuple):
     """What `ludi solve` prints: `fields`, which include `exact`, with `--json`, or else `lines`."""
 
@@ -47,6 +63,10 @@ class BaseSolver(ABC):
 
     @abstractmethod
     def optimal_agent(self, seed: int | None) -> KeyedAgent: ...
+
+    def check_reach(self) -> None:
+        """Refuse what `optimal_agent` would, without solving anything."""
+        self.games_to_judge()
 
     def points_agent(self, seed: int | None) -> KeyedAgent:
         """The agent that plays each turn for the most points."""
@@ -74,6 +94,22 @@ class BaseSolver(ABC):
 
     @abstractmethod
     def mistake_kind(self, state: State, action: int, best_action: int) -> str: ...
+
+    def perfect_play(self) -> PerfectPlay:
+        raise OutOfReachError(f"{self.game.title} is not solved as a whole")
+
+    def estimate(self, state: State, action: int | None = None) -> Advice:
+        """`expert`'s best moves, and `action`, at about the cost of a move. Higher is better."""
+        raise OutOfReachError(f"{self.game.title} has no estimates")
+
+    def judge_by_estimate(self, states: State, actions: np.ndarray) -> Verdicts:
+        verdicts = Verdicts(np.empty(len(states), np.int64), np.empty(len(states)))
+        for row, action in enumerate(actions.tolist()):
+            moves = self.estimate(states[row], action).moves
+            played = next(move for move in moves if move.action == action)
+            verdicts.best_actions[row] = moves[0].action
+            verdicts.losses[row] = moves[0].value - played.value
+        return verdicts
 
 
 def find_solver(game: Game) -> BaseSolver:

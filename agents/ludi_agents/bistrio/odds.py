@@ -11,6 +11,7 @@ import numpy as np
 
 from ludi_envs.bistrio.constants import HAND_INDEX, HANDS, N_HANDS
 from ludi_envs.bistrio.scoring import score_table
+from ludi_envs.game import Game
 from ludi_envs.jit.compilation import inlined
 
 FACES = range(1, 7)
@@ -62,8 +63,17 @@ def after_reroll(values: np.ndarray) -> np.ndarray:
     return values
 
 
+def score_levels(game: Game) -> np.ndarray:
+    """Every score that a throw can have at the game's prices, under either run rule."""
+    return LEVELS
+
+
+def level_odds(game: Game | str) -> np.ndarray:
+    return _level_odds(game if isinstance(game, str) else game.options["runs"])
+
+
 @functools.cache
-def level_odds(runs: str) -> np.ndarray:
+def _level_odds(runs: str) -> np.ndarray:
     """By what the white, red and blue dice keep: the chance of each of `LEVELS`, as float32."""
     scores = score_table(runs)
     odds = np.empty((N_KEEPS, N_KEEPS, N_KEEPS, N_LEVELS), np.float32)

@@ -169,6 +169,7 @@ def test_simulated_play_agrees(agent, rules, seat, expected):
     assert result["share"] == pytest.approx(expected, abs=0.0105)  # three standard errors
 
 
+@pytest.mark.bounds
 def test_the_scoreboard_changes_the_move():
     game = make_game("Bistrio")
     dice = next(c["dice"] for c in map(json.loads, THROWS) if c["permissive"]["score"] == 30)

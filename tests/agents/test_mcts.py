@@ -54,6 +54,7 @@ def test_more_simulations_lose_fewer_points():
     assert some["regret"]["loss_low"] > many["regret"]["loss_high"]
 
 
+@pytest.mark.bounds
 def test_it_slides_to_stop_a_rival_who_is_about_to_win():
     game, holes = make_game("PictoRace"), ". . . . . . . ."
     position = {
@@ -68,6 +69,7 @@ def test_it_slides_to_stop_a_rival_who_is_about_to_win():
     assert "at (0, " in move(game, position)
 
 
+@pytest.mark.bounds
 def test_it_plays_the_scoreboard_on_the_last_turn():
     game = make_game("Bistrio")
     position = {"dice": [1, 1, 1, 3, 5, 6, 2, 2, 6], "round": 4, "to_move": 1}

@@ -10,7 +10,9 @@ from ludi_agents.race import ida_star
 from ludi_cli.main import app
 from ludi_envs import LudiError, make_game
 
-RACE = json.loads(Path(__file__).with_name("fewest_turns.jsonl").read_text().splitlines()[1])
+RACE = json.loads(
+    next(Path(__file__).parents[1].rglob("fewest_turns.jsonl")).read_text().splitlines()[1]
+)
 DICE = [1, 1, 6, 3, 6, 6, 4, 5, 5]
 
 
