@@ -6,7 +6,7 @@ that is its result over the optimum's. Against weaker rivals their gifts count a
 """
 
 import json
-from collections.abc import Iterable
+from collections.abc import Collection
 from typing import Any
 
 import numpy as np
@@ -48,12 +48,18 @@ class RegretMeter:
         deals: np.ndarray,
         seats: np.ndarray,
         returns: np.ndarray,
-        forfeited: Iterable[int] = (),
+        forfeited: Collection[int] = (),
+        spoiled: Collection[int] = (),
     ) -> dict[str, Any]:
-        """The arrays are by game number. A game that the agent `forfeited` loses its optimum."""
+        """The arrays are by game number.
+
+        A game that the agent `forfeited` loses its optimum. One that a rival's forfeit `spoiled`
+        says nothing of the agent, and is left out.
+        """
         solver, players = self._solver, self._game.players
         games, states, actions = map(np.concatenate, zip(*self._seen, strict=True))
         order = np.argsort(games, kind="stable")
+        order = order[~np.isin(games[order], list(spoiled))]
         games, states, actions = games[order], states[order], actions[order]
         verdicts = solver.judge(games, states, actions) if len(games) else Verdicts(games, games)
         judged = ~np.isnan(verdicts.losses)
@@ -69,8 +75,10 @@ class RegretMeter:
                 taken[number], counted[number] = 0, True
                 offered[number] = solver.optimum(int(deals[number]), int(seats[number]))
 
-        share = _ratio(deals[counted], taken[counted], offered[counted], most=1)
-        loss = _ratio(deals[counted], losses[counted], decisions[counted], most=np.inf)
+        share = _ratio(deals[counted], taken[counted], offered[counted], worst=1, most=1)
+        at_stake = np.maximum(offered[counted], 1).sum() / solver.unit_worth
+        worst = at_stake / max(decisions.sum(), 1)  # were every game thrown away
+        loss = _ratio(deals[counted], losses[counted], decisions[counted], worst, most=np.inf)
         return {
             **dict(zip(("share_of_optimum", "share_low", "share_high"), share, strict=True)),
             **dict(zip(("loss_per_decision", "loss_low", "loss_high"), loss, strict=True)),
@@ -78,6 +86,7 @@ class RegretMeter:
             "games": len(deals),
             "games_judged": int(counted.sum()),
             "games_past_budget": len(np.unique(games[~judged & (games <= last_game)])),
+            "games_spoiled": len(set(spoiled) - set(forfeited)),
             "decisions": int(judged.sum()),
             "decisions_mistaken": int((verdicts.losses > 0).sum()),
             "mistakes": self._mistakes(states, actions, verdicts),
@@ -118,11 +127,12 @@ def regret_lines(report: dict[str, Any]) -> list[str]:
         value, low, high = report[key], report[f"{ends}_low"], report[f"{ends}_high"]
         interval = "" if low is None else f" (95% interval {low:{form}} to {high:{form}})"
         lines.append(f"{title}: {'unknown' if value is None else format(value, form)}{interval}")
-    too_hard = report["games_past_budget"]
+    too_hard, spoiled = report["games_past_budget"], report["games_spoiled"]
     lines.append(
         f"judged {report['games_judged']:,} of {report['games']:,} games: "
         f"{report['decisions_mistaken']:,} mistakes in {report['decisions']:,} decisions"
         + (f"; left out {too_hard:,} that went past the solver's budget" if too_hard else "")
+        + (f"; left out {spoiled:,} that a rival forfeited" if spoiled else "")
     )
     for mistake in report["mistakes"][:_KINDS_PRINTED]:
         lines += [
@@ -136,9 +146,12 @@ def regret_lines(report: dict[str, Any]) -> list[str]:
 
 
 def _ratio(
-    deals: np.ndarray, above: np.ndarray, below: np.ndarray, most: float
+    deals: np.ndarray, above: np.ndarray, below: np.ndarray, worst: float, most: float
 ) -> tuple[float | None, float | None, float | None]:
-    """A ratio of sums with its 95% interval. The deal is the unit, as its games are correlated."""
+    """A ratio of sums with its 95% interval. The deal is the unit, as its games are correlated.
+
+    Where all deals agree, the interval allows for unseen ones with any ratio from 0 to `worst`.
+    """
     if below.sum() <= 0:
         return None, None, None
     _, deal_of = np.unique(deals, return_inverse=True)
@@ -146,5 +159,7 @@ def _ratio(
     ratio = float(above.sum() / below.sum())
     if len(below) < 2:
         return ratio, None, None
-    _, _, reach = intervals.mean_interval((above - ratio * below) / below.mean())
-    return ratio, max(ratio - reach, 0.0), min(ratio + max(reach, 0), float(most))
+    _, low, high = intervals.mean_interval(
+        ratio + (above - ratio * below) / below.mean(), (0, worst)
+    )
+    return ratio, min(max(low, 0.0), ratio), min(max(high, ratio), float(most))

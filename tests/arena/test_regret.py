@@ -48,6 +48,29 @@ def test_optimal_loses_nothing_against_anyone(rules):
 
 
 @pytest.mark.parametrize("name", ["Bistrio", "PictoRace"])
+def test_a_few_flawless_games_are_no_certainty(name):
+    few, many = (evaluate(name, "optimal", games, players=1)["regret"] for games in (5, 50))
+    assert few["share_low"] == pytest.approx(0.025 ** (1 / 5))
+    assert few["share_low"] < many["share_low"] < many["share_high"] == 1
+    assert few["loss_high"] > many["loss_high"] > many["loss_low"] == 0
+
+
+def test_a_game_that_a_rival_forfeited_is_no_credit_to_the_agent():
+    game = make_game("Bistrio", rounds=1)
+    states = np.array([game.start_deal(deal) for deal in range(4)])
+
+    def report(games, **more):
+        meter = regret_meter(game)
+        meter.observe(np.arange(games), states[:games], np.zeros(games, int))
+        return meter.report(np.arange(games), np.zeros(games, int), np.ones(games), **more)
+
+    spoiled = report(4, spoiled=[3])
+    assert spoiled["share_of_optimum"] == report(3)["share_of_optimum"] < 1
+    assert (spoiled["games_judged"], spoiled["games_spoiled"]) == (3, 1)
+    assert "left out 1 that a rival forfeited" in "\n".join(regret_lines(spoiled))
+
+
+@pytest.mark.parametrize("name", ["Bistrio", "PictoRace"])
 def test_each_mistake_can_be_checked_from_its_position(name):
     game = make_game(name, players=1, **({"slides": 1} if name == "PictoRace" else {}))
     report = json.loads(json.dumps(evaluate(game, "random", 10)["regret"], allow_nan=False))
