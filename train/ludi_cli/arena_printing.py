@@ -18,8 +18,8 @@ _UNLIMITED_WIDTH = 10_000
 
 
 def print_tournament(results: dict[str, Any], folder: Path) -> None:
-    console = _console()
-    _say(console, text.headline(results), "bold")
+    console = new_console()
+    say(console, text.headline(results), "bold")
     header = ["#", "entrant", "rating", "95% interval", "share", "won-drawn-lost", "forfeits"]
     rows = (
         [
@@ -33,59 +33,59 @@ def print_tournament(results: dict[str, Any], folder: Path) -> None:
         ]
         for rank, row in enumerate(results["standings"], 1)
     )
-    _table(console, header, rows, names=[1])
+    print_table(console, header, rows, names=[1])
     if len(results["pairings"]) <= MAX_PAIRINGS:
         rows = (
             [row["name"], row["opponent"], percent(row, "score"), f"{row['games']:,}"]
             for row in results["pairings"]
         )
-        _table(console, ["entrant", "against", "score", "games"], rows, names=[0, 1])
+        print_table(console, ["entrant", "against", "score", "games"], rows, names=[0, 1])
     seats = (f"seat {row['seat']} {percent(row, 'share')}" for row in results["seats"])
     times = (f"{t['name']} {text.duration(t['seconds_per_move'])}" for t in results["timings"])
     console.print()
-    _say(console, f"Share of the win: {', '.join(seats)}.")
-    _say(console, text.game_facts(results))
-    _say(console, f"Time per move: {', '.join(times)}.")
+    say(console, f"Share of the win: {', '.join(seats)}.")
+    say(console, text.game_facts(results))
+    say(console, f"Time per move: {', '.join(times)}.")
     for line in text.findings(results):
-        _say(console, line, "bold")
+        say(console, line, "bold")
     for line in text.warnings(results):
-        _say(console, line, "bold red")
-    _say(console, f"Report: {folder / 'report.html'}")
+        say(console, line, "bold red")
+    say(console, f"Report: {folder / 'report.html'}")
 
 
 def print_evaluation(result: dict[str, Any]) -> None:
-    console = _console()
+    console = new_console()
     rivals = f"against {', '.join(result['opponents'])}" if result["opponents"] else "alone"
     games = f"{count(result['games'], 'game')}, seed {result['seed']}"
-    _say(console, f"{result['agent']} {rivals} in {result['game']}: {games}", "bold")
+    say(console, f"{result['agent']} {rivals} in {result['game']}: {games}", "bold")
     interval = "one game gives no interval"
     if result["low"] is not None:
         interval = f"95% interval {result['low']:.3f} to {result['high']:.3f}"
-    _say(console, f"Mean return: {result['mean']:.3f} ({interval})")
+    say(console, f"Mean return: {result['mean']:.3f} ({interval})")
     if "share" in result:
         share = {"share": result["share"], "low": result["share_low"], "high": result["share_high"]}
         tally = f"{result['wins']:,} won, {result['draws']:,} drawn, {result['losses']:,} lost"
-        _say(console, f"Share of the win: {percent(share, 'share')}; {tally}")
+        say(console, f"Share of the win: {percent(share, 'share')}; {tally}")
     if result.get("regret"):
         from ludi_arena.regret import regret_lines
 
         for line in regret_lines(result["regret"]):
-            _say(console, line)
+            say(console, line)
     if result["first_forfeit"]:
         counts = f"{result['forfeits']:,} by the agent, {result['opponent_forfeits']:,} by others"
-        _say(console, f"Forfeits: {counts}. The first: {result['first_forfeit']}", "bold red")
+        say(console, f"Forfeits: {counts}. The first: {result['first_forfeit']}", "bold red")
 
 
-def _console() -> Console:
+def new_console() -> Console:
     console = Console(highlight=False)
     return console if console.is_terminal else Console(highlight=False, width=_UNLIMITED_WIDTH)
 
 
-def _say(console: Console, line: str, style: str = "") -> None:
+def say(console: Console, line: str, style: str = "") -> None:
     console.print(Text(printable(line), style), soft_wrap=True)
 
 
-def _table(
+def print_table(
     console: Console, header: list[str], rows: Iterable[list[str]], names: Sequence[int]
 ) -> None:
     """The columns of `names` give way when the terminal is narrow, and the figures never do."""
