@@ -1,11 +1,14 @@
-"""Declaring the fields of a flat observation once."""
+"""Declaring an observation's fields once, and the forms that it can take."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
-from gymnasium.spaces import Box
+from gymnasium.spaces import Box, Dict
+
+from ludi_envs.constants import State
 
 
 @dataclass(frozen=True)
@@ -28,7 +31,7 @@ class Field:
 
 
 class Layout:
-    """Fields laid end to end in one float32 vector."""
+    """Fields laid end to end in one float32 vector, or along the channels of a board."""
 
     def __init__(self, *fields: Field) -> None:
         self._fields = {field.name: field for field in fields}
@@ -52,3 +55,38 @@ class Layout:
         field = self._fields[name]
         values = np.rint(observations[..., self.span(name)] * field.unit).astype(np.int64)
         return values.reshape(observations.shape[:-1] + field.shape)
+
+
+@dataclass(frozen=True)
+class Form:
+    """One way to show a game's positions to a network."""
+
+    game: Any
+    name: str
+    channels: Layout
+    shapes: Mapping[str, tuple[tuple[int, ...], Any]]
+    """The shape and dtype of each array by its key. A form of one array has the key `""`."""
+    write: Callable[..., None]
+    """`write(states, seats, *arrays)` fills contiguous arrays, a row a state. It checks nothing."""
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return self.game.form, (self.name,)
+
+    def space(self) -> Box | Dict:
+        if self.name == "flat":
+            return self.channels.space()
+        boxes = {key: Box(0, 1, shape, dtype) for key, (shape, dtype) in self.shapes.items()}
+        return boxes[""] if "" in boxes else Dict(dict(boxes))
+
+    def arrays(self, states: State, seats: np.ndarray) -> list[np.ndarray]:
+        """What `write` writes, in new arrays."""
+        arrays = [np.empty((len(states), *shape), dtype) for shape, dtype in self.shapes.values()]
+        self.write(states, seats, *arrays)
+        return arrays
+
+    def pack(self, arrays: Sequence[np.ndarray]) -> Any:
+        """The arrays as the space holds them: the one array, or a dict."""
+        return arrays[0] if "" in self.shapes else dict(zip(self.shapes, arrays, strict=True))
+
+    def observe(self, states: State, seats: np.ndarray) -> Any:
+        return self.pack(self.arrays(states, seats))

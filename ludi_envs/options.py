@@ -9,6 +9,10 @@ import numpy as np
 from ludi_envs.errors import LudiError, shown, unknown_name
 
 
+class UnknownOptionError(LudiError, TypeError):
+    """Libraries that try keywords on an environment expect Python's own error, and its words."""
+
+
 @dataclass(frozen=True)
 class Option:
     """One keyword of a game. A default of `None` depends on other options, or means "off"."""
@@ -73,7 +77,8 @@ def read_options(
     names = [option.name for option in declared]
     for name in given:
         if name not in names:
-            raise LudiError(unknown_name("option", name, [*names, *others]))
+            advice = unknown_name("option", name, [*names, *others])
+            raise UnknownOptionError(f"{advice} (unexpected keyword argument {shown(name)})")
     options = {}
     for option in declared:
         value = given.get(option.name, option.default)

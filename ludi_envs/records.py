@@ -6,8 +6,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from ludi_envs.constants import Position, State
-from ludi_envs.errors import LudiError
+from ludi_envs.errors import LudiError, shown
 from ludi_envs.game import Game
 from ludi_envs.io.documents import user_path
 from ludi_envs.io.formats import check_format
@@ -31,8 +33,13 @@ def make_record(
     shares: Sequence[float] | None,
     returns: Sequence[float],
     forfeit: Mapping[str, Any] | None = None,
+    stand_ins: Sequence[Mapping[str, Any]] = (),
 ) -> Record:
-    """A game as plain data. Unfinished, it has no `shares`. A `forfeit` has seat and reason."""
+    """A game as plain data. Unfinished, it has no `shares`. A `forfeit` has seat and reason.
+
+    Where play went on after a forfeit, `stand_ins` lists every seat that gets no share, each with
+    the ply from which a stand-in played it.
+    """
     return {
         "format": RECORD_FORMAT,
         "game": game.id,
@@ -46,6 +53,7 @@ def make_record(
             "shares": None if shares is None else list(shares),
             "returns": list(returns),
             "forfeit": forfeit,
+            **({"stand_ins": list(stand_ins)} if stand_ins else {}),
         },
     }
 
@@ -118,12 +126,49 @@ def replay_with_luck(record: Record) -> tuple[Game, list[State], list[int]]:
         thrown += len(used)
         states.append(state)
         lucks.append(luck_used)
-    shares = game.shares(states[-1])
-    reached = None if shares is None else shares.tolist()
-    stated = None if record["result"].get("forfeit") else record["result"].get("shares")
-    if thrown != len(throws) or reached != stated:
+    shares, returns = _result(game, record, states[-1])
+    stated = record["result"]
+    fits = _agree(stated.get("shares"), shares) and _agree(stated.get("returns"), returns)
+    if thrown != len(throws) or not fits:
         raise LudiError("the record's moves do not lead to its result")
     return game, states, lucks
+
+
+def _result(game: Game, record: Record, end: State) -> tuple[np.ndarray | None, np.ndarray]:
+    """The shares and the returns that a record must state."""
+    forfeit, stand_ins = record["result"].get("forfeit"), record["result"].get("stand_ins", [])
+    if not forfeit and not stand_ins:
+        return game.shares(end), game.returns(end)
+    seats = [_seat(game, entry) for entry in list_of("stand_ins", stand_ins, None, "seats")]
+    forfeiter = _seat(game, forfeit)
+    for entry in stand_ins:
+        whole_number("a stand-in's ply", entry.get("ply"), 0, len(record["actions"]))
+    if not seats:
+        if game.is_over(end):
+            raise LudiError("the record has a forfeit after the end of its game")
+        shares, last_rewards = game.forfeit_result(forfeiter)
+        return shares, game.returns(end) + last_rewards
+    if forfeiter not in seats or len(set(seats)) < len(seats):
+        raise LudiError("the record's stand-ins must hold the forfeited seat, and no seat twice")
+    left = {str(name) for seat, name in enumerate(record["seats"]) if seat not in seats}
+    if len(left) > 1 and not game.is_over(end):
+        raise LudiError("the record's stand-ins stop before the end of the game")
+    return game.forfeit_result(seats, end)
+
+
+def _seat(game: Game, entry: object) -> int:
+    if not isinstance(entry, dict):
+        raise LudiError(f"a forfeit or a stand-in is a mapping with a seat, not {shown(entry)}")
+    return whole_number("a forfeited seat", entry.get("seat"), 0, game.players - 1)
+
+
+def _agree(stated: object, reached: np.ndarray | None) -> bool:
+    if reached is None or not isinstance(stated, list):
+        return stated is None and reached is None
+    return len(stated) == len(reached) and all(
+        isinstance(number, int | float) and value - 1e-9 <= number <= value + 1e-9
+        for number, value in zip(stated, reached.tolist(), strict=True)
+    )
 
 
 _FIELDS = {

@@ -9,6 +9,7 @@ import pytest
 IDS = ("Bistrio-v0", "PictoRace-v0")
 BISTRIO_VARIANTS = ("standard", "set_aside", "four_rolls")
 RACE_VARIANTS = ("standard", "small", "jungle_easy", "jungle_hard")
+PRICES = ("line_points", "crossing_points", "hollow_square_points", "full_square_points")
 
 
 def named(env_id, **rules):
@@ -33,6 +34,10 @@ EVERY_TABLE = [
     named("Bistrio-v0", runs="purist", target=20, players=3),
     named("Bistrio-v0", target=20, finish_round=True, players=3),
     named("PictoRace-v0", stages=6, slides=0, share_tiles=True, max_turns=12),
+    named("Bistrio-v0", line_points=25, crossing_points=20, full_square_points=250, rounds=2),
+    named("Bistrio-v0", hollow_square_points=0, full_square_points=0, rounds=2),
+    named("PictoRace-v0", stages=1, fixed_stages=True, max_turns=12),
+    named("PictoRace-v0", stages=2, tiebreak="stages", players=3, max_turns=3),
 ]
 
 
@@ -54,6 +59,14 @@ def playout(game, rng, agent=None):
         action = agent.act(game.observe(states[-1]), mask) if agent else any_legal(mask, rng)
         states.append(game.play(states[-1], action, rng))
     return states
+
+
+def some_states(game, rng, count):
+    """Rows from all stages of random games, the first a start and the last a finished one."""
+    plies = [game.start(rng, count)]
+    while not game.is_over(plies[-1]).all():
+        plies.append(game.play(plies[-1], any_legal(game.mask(plies[-1]), rng), rng))
+    return np.array(plies)[np.linspace(0, len(plies) - 1, count).astype(int), np.arange(count)]
 
 
 def episode(env, seed, **reset):

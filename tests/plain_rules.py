@@ -6,6 +6,8 @@ import itertools
 
 # Bistrio
 
+USUAL_PRICES = (3, 1, 30, 50)
+
 
 def is_line(dice, cells, runs):
     colours, faces = {die // 3 for die in cells}, [dice[die] for die in cells]
@@ -28,8 +30,9 @@ def touching(cells):
                     yield run
 
 
-def layout_points(dice, layout, runs):
+def layout_points(dice, layout, runs, prices=USUAL_PRICES):
     """The points of dice laid as `layout` says, or None if the crossword rule is broken."""
+    each_line, crossing, hollow, full = prices
     grid = {cell: die for die, cell in enumerate(layout) if cell is not None}
     lines = list(touching(grid))
     if len(grid) != sum(cell is not None for cell in layout):
@@ -38,14 +41,15 @@ def layout_points(dice, layout, runs):
         return None
     if grid and all(max(axis) - min(axis) == 2 for axis in zip(*grid, strict=True)):
         if len(grid) == 9:
-            return 50
+            return full
         if len(grid) == 8 and tuple(min(axis) + 1 for axis in zip(*grid, strict=True)) not in grid:
-            return 30
-    return 3 * len(lines) + sum(sum(cell in line for line in lines) == 2 for cell in grid)
+            return hollow
+    crossings = sum(sum(cell in line for line in lines) == 2 for cell in grid)
+    return each_line * len(lines) + crossing * crossings
 
 
 @functools.cache
-def best_points(dice, runs):
+def best_points(dice, runs, prices=USUAL_PRICES):
     """Grow every group of crossing lines, die by die, then add up groups that share no die."""
     lines = [line for line in itertools.permutations(range(9), 3) if is_line(dice, line, runs)]
     best_of_group, seen = {}, set()
@@ -56,7 +60,7 @@ def best_points(dice, runs):
             return
         seen.add(key)
         cell_of = {die: cell for cell, die in grid.items()}
-        points = layout_points(dice, [cell_of.get(die) for die in range(9)], runs)
+        points = layout_points(dice, [cell_of.get(die) for die in range(9)], runs, prices)
         if points is not None:
             group = frozenset(cell_of)
             best_of_group[group] = max(points, best_of_group.get(group, 0))
@@ -82,9 +86,9 @@ def best_points(dice, runs):
     return best(frozenset(range(9)))
 
 
-def bistrio_legal(rules, position, score):
+def bistrio_legal(rules, position, score, top=50):
     free = [die for die in range(9) if not position["locked"][die]]
-    if score(position["dice"]) == 50 or (
+    if score(position["dice"]) == top or (
         rules["variant"] == "four_rolls" and position["rolls"] == 4
     ):
         return [0]
@@ -165,6 +169,8 @@ def race_legal(rules, position):
             if cell in others:
                 break
     for (r, c), tile in grid.items() if position["tokens"][seat] != 0 else ():
+        if rules.get("fixed_stages") and [r, c] in position["stages"]:
+            continue
         for direction, (down, right) in enumerate(STEPS):
             if tile != "." and grid.get((r + down, c + right)) == ".":
                 legal.append(size * size + 4 * (r * size + c) + direction)
@@ -196,7 +202,10 @@ def race_play(rules, position, action):
     after["to_move"] = (seat + 1) % players
     if len(after["visited"][seat]) == rules["stages"]:
         return after, [float(other == seat) for other in range(players)]
-    return after, [1 / players] * players if after["turn"] == players * rules["max_turns"] else None
+    if after["turn"] < players * rules["max_turns"]:
+        return after, None
+    counts = [len(visited) * (rules.get("tiebreak") == "stages") for visited in after["visited"]]
+    return after, [(count == max(counts)) / counts.count(max(counts)) for count in counts]
 
 
 def is_connected(cells):

@@ -22,9 +22,6 @@ RUNS = {
     "purist": "The middle number of a run must lie in its middle cell.",
 }
 
-LINE_POINTS = 3
-CROSSING_POINTS = 1
-HOLLOW_SQUARE_POINTS = 30
 TOP_SCORE = 50
 
 MAX_PLAYERS = 8

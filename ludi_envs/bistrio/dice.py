@@ -87,6 +87,19 @@ def _lay_colour(state: State, die: int, locked: int, dice: int, throw: int) -> t
 
 
 @inlined
+def is_laid(scores: np.ndarray, state: State) -> bool:
+    """Whether the dice are faces, sorted with their locks, and have the score of the state."""
+    for die in range(N_DICE):
+        face, locks = state[DICE + die], state[LOCKED] >> die
+        if not 1 <= face <= 6:
+            return False
+        rank, next_rank = 2 * face - (locks & 1), 2 * state[DICE + die + 1] - (locks >> 1 & 1)
+        if die % 3 < 2 and rank > next_rank:
+            return False
+    return state[SCORE] == scores[hand(state, 0), hand(state, 1), hand(state, 2)]
+
+
+@inlined
 def hand(state: State, colour: int) -> int:
     first = DICE + 3 * colour
     return HAND_INDEX[state[first], state[first + 1], state[first + 2]]

@@ -3,26 +3,28 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from ludi_envs.bistrio import dice, observation, position, rules, text
+import numpy as np
+
+from ludi_envs.bistrio import dice, observation, position, rules, symmetry, text, validity
+from ludi_envs.bistrio.chances import list_chances
 from ludi_envs.bistrio.constants import (
     BANK,
     MAX_PLAYERS,
     MAX_ROUNDS,
     MAX_TOTAL,
     N_ACTIONS,
-    RUNS,
     STATE_SIZE,
     VARIANTS,
 )
 from ludi_envs.bistrio.rules import BistrioRules
-from ludi_envs.bistrio.scoring import score_table
+from ludi_envs.bistrio.scoring import PRICES, RUN_RULE, Scoring
 from ludi_envs.constants import Position, State
 from ludi_envs.errors import LudiError
 from ludi_envs.game import Game
 from ludi_envs.jit import interface
 from ludi_envs.options import Option
 
-interface.provide(BistrioRules, rules, dice, observation)
+interface.provide(BistrioRules, rules, dice, observation, validity)
 
 
 class Bistrio(Game):
@@ -30,10 +32,11 @@ class Bistrio(Game):
     title = "Bistrio"
     summary = "Push your luck with nine dice in three colours."
     state_size = STATE_SIZE
+    n_symmetries = symmetry.N_SYMMETRIES
     declared_options = (
         Option.number("players", 2, 1, MAX_PLAYERS, "Seats at the table."),
         Option.choice("variant", VARIANTS, "Which rerolls are allowed."),
-        Option.choice("runs", RUNS, "Whether a run may lie in any order, or only in sequence."),
+        RUN_RULE,
         Option.switch(
             "must_improve",
             None,
@@ -49,9 +52,11 @@ class Bistrio(Game):
         ),
         Option.number("target", None, 1, MAX_TOTAL, "Banking this total or more ends the game."),
         Option.switch("finish_round", False, "Reaching the target lets the round end first."),
+        *PRICES,
     )
 
     rules: BistrioRules
+    scoring: Scoring
 
     def _set_up(self) -> None:
         options = self.options
@@ -67,6 +72,9 @@ class Bistrio(Game):
             raise LudiError("finish_round needs a target; set one, or leave finish_round false")
         if options["rounds"] is None:
             options["rounds"] = 5 if options["target"] is None else 100
+        self.scoring = scoring = Scoring(**{name: options[name] for name in Scoring._fields})
+        if not any(scoring.prices):
+            raise LudiError("every price is 0, so no throw could score; raise one of them")
         self.rules = BistrioRules(
             players=self.players,
             rounds=options["rounds"],
@@ -75,14 +83,18 @@ class Bistrio(Game):
             must_improve=options["must_improve"],
             set_aside=options["variant"] == "set_aside",
             max_rolls=4 if options["variant"] == "four_rolls" else 0,
-            scores=score_table(options["runs"]),
+            scores=scoring.table,
+            top_score=scoring.top,
         )
-        self.layout = observation.LAYOUT
+        last_total = (options["target"] or np.inf) - 1 + scoring.top
+        self.layout = observation.layout(scoring.top)
+        self.solo_range = 0.0, float(min(options["rounds"] * scoring.top, last_total))
+        self.turn_limit = options["rounds"]
         self.n_actions = N_ACTIONS
         self.idle_action = BANK
 
     def text(self, state: State) -> str:
-        return text.draw(self.options, self.dump(state), state)
+        return text.draw(self.options, self.scoring, self.dump(state), state)
 
     def write_throws(self, luck_used: Sequence[int]) -> list[str]:
         return dice.write_throws(luck_used)
@@ -99,6 +111,12 @@ class Bistrio(Game):
 
     def _dump(self, state: State) -> Position:
         return position.dump(self.rules, state)
+
+    def _twins(self, states: State, k: int) -> tuple[State, np.ndarray]:
+        return symmetry.twins(states, k)
+
+    def _chances(self, state: State, action: int, luck: int) -> tuple[np.ndarray, np.ndarray]:
+        return list_chances(self.rules, state, action, luck)
 
     def _describe(self, state: State, action: int) -> str:
         return text.describe(state, action)

@@ -1,5 +1,7 @@
 """What a Bistrio player sees."""
 
+import functools
+
 import numpy as np
 
 from ludi_envs.bistrio.constants import (
@@ -27,26 +29,33 @@ from ludi_envs.observation import Field, Layout
 POINTS_UNIT = 64
 ROUNDS_UNIT = 8
 
-LAYOUT = Layout(
-    Field("dice", (N_DICE, 6), 0, 1, "each die's face, one-hot"),
-    Field("locked", (N_DICE,), 0, 1, "1 for a die that is set aside"),
-    Field("score", (), 0, TOP_SCORE, "the points of the dice on the table"),
-    Field("rolls", (), 1, 2 * MAX_ROLLS, "throws made this turn"),
-    Field("round", (), 0, MAX_ROUNDS, "rounds completed", ROUNDS_UNIT),
-    Field("rounds_left", (), 0, MAX_ROUNDS, "rounds to play, this one included", ROUNDS_UNIT),
-    Field("target", (), 0, MAX_TOTAL, "the total that ends the game, or 0", POINTS_UNIT),
-    Field("players", (), 1, MAX_PLAYERS, "seats at the table"),
-    Field("seat", (), 0, MAX_PLAYERS - 1, "the observer's seat"),
-    Field("to_move", (), 0, MAX_PLAYERS - 1, "the seat to move, counted from the observer's"),
-    Field(
-        "totals",
-        (MAX_PLAYERS,),
-        0,
-        MAX_TOTAL + TOP_SCORE * MAX_ROUNDS,
-        "banked points: the observer's, then the others' in playing order; 0 for an empty seat",
-        POINTS_UNIT,
-    ),
-)
+
+@functools.cache
+def layout(top_score: int) -> Layout:
+    most = max(top_score, TOP_SCORE)  # lower prices keep the usual space
+    return Layout(
+        Field("dice", (N_DICE, 6), 0, 1, "each die's face, one-hot"),
+        Field("locked", (N_DICE,), 0, 1, "1 for a die that is set aside"),
+        Field("score", (), 0, most, "the points of the dice as they lie"),
+        Field("rolls", (), 1, 2 * MAX_ROLLS, "throws made this turn"),
+        Field("round", (), 0, MAX_ROUNDS, "rounds completed", ROUNDS_UNIT),
+        Field("rounds_left", (), 0, MAX_ROUNDS, "rounds to play, this one included", ROUNDS_UNIT),
+        Field("target", (), 0, MAX_TOTAL, "the total that ends the game, or 0", POINTS_UNIT),
+        Field("players", (), 1, MAX_PLAYERS, "seats at the table"),
+        Field("seat", (), 0, MAX_PLAYERS - 1, "the observer's seat"),
+        Field("to_move", (), 0, MAX_PLAYERS - 1, "the seat to move, counted from the observer's"),
+        Field(
+            "totals",
+            (MAX_PLAYERS,),
+            0,
+            MAX_TOTAL + most * MAX_ROUNDS,
+            "banked points: the observer's, then the others' in playing order; 0 for an empty seat",
+            POINTS_UNIT,
+        ),
+    )
+
+
+LAYOUT = layout(TOP_SCORE)
 (
     _DICE,
     _LOCKED,

@@ -39,8 +39,9 @@ def load(rules: BistrioRules, position: Position) -> State:
     state[ROLLS] = whole_number("rolls", fields["rolls"], 1, rules.max_rolls or MAX_ROLLS)
     state[ROUND] = whole_number("round", fields["round"], 0, rules.rounds)
     totals = list_of("scores", fields["scores"], rules.players, "totals, one for each player")
+    most = max(MAX_TOTAL, rules.top_score * (int(state[ROUND]) + 1))
     for seat, total in enumerate(totals):
-        state[TOTALS + seat] = whole_number(f"the score of seat {seat}", total, 0, MAX_TOTAL)
+        state[TOTALS + seat] = whole_number(f"the score of seat {seat}", total, 0, most)
     state[TO_MOVE] = whole_number("to_move", fields["to_move"], 0, rules.players - 1)
     lay_dice(rules.scores, state, 0, 0)
     # A seat yet to play in this round can have reached the target only in an earlier one.

@@ -36,6 +36,7 @@ class BistrioRules(NamedTuple):
     set_aside: bool
     max_rolls: int  # 0 without a limit
     scores: np.ndarray  # by the white, red and blue hands
+    top_score: int = TOP_SCORE
 
 
 @inlined
@@ -48,7 +49,7 @@ def start(rules: BistrioRules, state: State, key: int) -> None:
 @inlined
 def free_dice(rules: BistrioRules, state: State) -> int:
     """The dice that may be rerolled."""
-    if state[SCORE] == TOP_SCORE or state[ROLLS] == rules.max_rolls:
+    if state[SCORE] == rules.top_score or state[ROLLS] == rules.max_rolls:
         return 0
     return ALL_DICE & ~state[LOCKED]
 

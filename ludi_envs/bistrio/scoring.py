@@ -1,4 +1,4 @@
-"""The best layout of a throw, and the table of every throw's score."""
+"""What a throw is worth: its best layout, under the run rule and the prices in force."""
 
 import functools
 from collections.abc import Sequence
@@ -6,43 +6,98 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ludi_envs.bistrio.constants import ALL_DICE, HAND_INDEX, HANDS, N_DICE, N_HANDS, RUNS
+from ludi_envs.bistrio.constants import HAND_INDEX, N_DICE, RUNS
+from ludi_envs.bistrio.layouts import first_layout, reachable_tallies
 from ludi_envs.bistrio.shapes import Cell, patterns
-from ludi_envs.io.cache import cached_tables
-from ludi_envs.jit.bits import lowest_bit
-from ludi_envs.jit.compilation import compiled, inlined
-from ludi_envs.options import list_of, one_of, whole_number
+from ludi_envs.options import Option, list_of, read_options, whole_number
 
-_EMPTY = -1
+_price = functools.partial(Option.number, is_house_rule=True)
 
-
-class _Workspace(NamedTuple):
-    """The search for a layout. All but `placed` hold sets of dice."""
-
-    ends: np.ndarray  # by an end of a line and its middle: the other end
-    middles: np.ndarray  # by the two ends of a line: its middle
-    partners: np.ndarray  # by die: those that share a line with it
-    placed: np.ndarray  # by cell: its die
-    untried: np.ndarray  # by cell
+RUN_RULE = Option.choice("runs", RUNS, "Whether a run may lie in any order, or only in sequence.")
+# In the order of a tally. The limits keep every score within a byte.
+PRICES = (
+    _price("line_points", 3, 0, 25, "Points for each line."),
+    _price("crossing_points", 1, 0, 20, "Points for each die that lies in two lines."),
+    _price("hollow_square_points", 30, 0, 250, "Points for the square without its centre."),
+    _price("full_square_points", 50, 0, 250, "Points for the full square."),
+)
 
 
-def _workspace() -> _Workspace:
-    return _Workspace(*np.empty((2, N_DICE, N_DICE), np.int64), *np.empty((3, N_DICE), np.int64))
+class Scoring(NamedTuple):
+    """The options that decide every throw's score."""
+
+    runs: str
+    line_points: int
+    crossing_points: int
+    hollow_square_points: int
+    full_square_points: int
+
+    @property
+    def prices(self) -> tuple[int, ...]:
+        return self[-len(PRICES) :]
+
+    @property
+    def table(self) -> np.ndarray:
+        """Scores as uint8, indexed by the white, red and blue hands."""
+        return _scores(self)[0]
+
+    @property
+    def levels(self) -> np.ndarray:
+        """The scores that some throw has, rising from 0."""
+        return _scores(self)[1]
+
+    @property
+    def top(self) -> int:
+        return int(self.levels[-1])
+
+    def best_layout(self, dice: Sequence[int]) -> list[Cell | None]:
+        """Of the layouts that score most, one with the fewest dice."""
+        points = np.array([pattern.tally for pattern in patterns()]) @ self.prices
+        order = np.argsort(-points, kind="stable").tolist()
+        return first_layout(check_dice(dice), self.runs, order)
 
 
-def score(dice: Sequence[int], runs: str = "permissive") -> int:
-    """The points of nine dice (three white, three red, three blue) in their best layout."""
-    white, red, blue = HAND_INDEX[tuple(check_dice(dice).reshape(3, 3).T)]
-    return int(score_table(one_of("runs", runs, RUNS))[white, red, blue])
+def score(dice: Sequence[int], runs: str = "permissive", **prices: int) -> int:
+    """The points of a throw in its best layout.
+
+    Args:
+        dice: Nine faces: three white, three red, three blue.
+        runs: `"permissive"` or `"purist"`.
+        prices: Any of the four house rules that end in `_points`.
+
+    Returns:
+        The score.
+
+    Raises:
+        LudiError: A face, the run rule or a price is not allowed.
+    """
+    hands = HAND_INDEX[tuple(check_dice(dice).reshape(3, 3).T)]
+    return int(scoring(runs, **prices).table[tuple(hands)])
 
 
-def best_layout(dice: Sequence[int], runs: str = "permissive") -> list[Cell | None]:
-    """Where each die lies in a best layout: (row, column), or `None` off the grid."""
-    purist = one_of("runs", runs, RUNS) == "purist"
-    work = _workspace()
-    best = _best_pattern(check_dice(dice), purist, *_pattern_arrays(), work)
-    cell_of_die = dict(zip(work.placed.tolist(), patterns()[best].cells, strict=False))
-    return [cell_of_die.get(die) for die in range(N_DICE)]
+def best_layout(dice: Sequence[int], runs: str = "permissive", **prices: int) -> list[Cell | None]:
+    """A layout of a throw that earns its score.
+
+    Args:
+        dice: Nine faces: three white, three red, three blue.
+        runs: `"permissive"` or `"purist"`.
+        prices: Any of the four house rules that end in `_points`.
+
+    Returns:
+        For each die its (row, column), or `None` if it stays off the grid.
+
+    Raises:
+        LudiError: A face, the run rule or a price is not allowed.
+    """
+    return scoring(runs, **prices).best_layout(dice)
+
+
+def scoring(runs: str, **prices: int) -> Scoring:
+    return Scoring(**read_options([RUN_RULE, *PRICES], {"runs": runs, **prices}))
+
+
+def score_table(runs: str) -> np.ndarray:
+    return scoring(runs).table
 
 
 def check_dice(dice: object) -> np.ndarray:
@@ -50,125 +105,10 @@ def check_dice(dice: object) -> np.ndarray:
     return np.array([whole_number(f"die {i}", face, 1, 6) for i, face in enumerate(faces)])
 
 
-@functools.cache
-def score_table(runs: str) -> np.ndarray:
-    """Scores as uint8, indexed by the white, red and blue hands."""
-
-    def build() -> dict[str, np.ndarray]:
-        table = np.empty((N_HANDS, N_HANDS, N_HANDS), np.uint8)
-        points = np.array([pattern.points for pattern in patterns()])
-        dice, work = np.empty(N_DICE, np.int64), _workspace()
-        _fill_table(table, runs == "purist", *_pattern_arrays(), points, dice, work)
-        return {"scores": table}
-
-    return cached_tables(f"bistrio-scores-{runs}", build)["scores"]
-
-
-@functools.cache
-def _pattern_arrays() -> tuple[np.ndarray, np.ndarray]:
-    """Each pattern's number of cells, and its lines padded with `_EMPTY`."""
-    most_lines = max(len(pattern.lines) for pattern in patterns())
-    lines = np.full((len(patterns()), most_lines, 3), _EMPTY)
-    for index, pattern in enumerate(patterns()):
-        lines[index, : len(pattern.lines)] = np.reshape(pattern.lines, (-1, 3))
-    return np.array([len(pattern.cells) for pattern in patterns()]), lines
-
-
-@inlined
-def _is_line(dice: np.ndarray, first: int, middle: int, last: int, purist: bool) -> bool:
-    colours_shared = (first // 3 == middle // 3) + (middle // 3 == last // 3)
-    if colours_shared + (first // 3 == last // 3) == 1:
-        return False
-    a, b, c = dice[first], dice[middle], dice[last]
-    if a == b and b == c:
-        return True
-    is_run = max(a, b, c) - min(a, b, c) == 2 and a != b and b != c and a != c
-    return is_run and (not purist or a + c == 2 * b)
-
-
-@inlined
-def _find_lines(dice: np.ndarray, purist: bool, work: _Workspace) -> None:
-    for a in range(N_DICE):
-        work.partners[a] = 0
-    for a in range(N_DICE):
-        for b in range(N_DICE):
-            work.ends[a, b] = work.middles[a, b] = 0
-            for c in range(N_DICE if a != b else 0):
-                if c != a and c != b:
-                    work.ends[a, b] |= _is_line(dice, a, b, c, purist) << c
-                    work.middles[a, b] |= _is_line(dice, a, c, b, purist) << c
-            work.partners[a] |= work.ends[a, b] | work.middles[a, b]
-            work.partners[b] |= (work.ends[a, b] != 0) << a
-
-
-@inlined
-def _candidates(lines: np.ndarray, work: _Workspace, cell: int) -> int:
-    """The dice that may lie in `cell`, given those in the cells before it."""
-    dice, placed = ALL_DICE, work.placed
-    for earlier in range(cell):
-        dice &= ~(1 << placed[earlier])
-    for line in range(len(lines)):
-        a, b, c = lines[line, 0], lines[line, 1], lines[line, 2]
-        if max(a, b, c) == cell:
-            dice &= (
-                work.middles[placed[a], placed[c]]
-                if b == cell
-                else work.ends[placed[min(a, c)], placed[b]]
-            )
-        elif min(a, b, c) < cell and cell in (a, b, c):
-            dice &= work.partners[placed[min(a, b, c)]]
-    return dice
-
-
-@inlined
-def _fill(size: int, lines: np.ndarray, work: _Workspace) -> bool:
-    """Backtrack until the pattern's cells all hold dice, or every way has failed."""
-    placed, untried = work.placed, work.untried
-    cell, untried[0] = 0, ALL_DICE
-    while 0 <= cell < size:
-        if untried[cell] == 0:
-            cell -= 1
-            continue
-        placed[cell] = lowest_bit(untried[cell])
-        untried[cell] &= untried[cell] - 1
-        cell += 1
-        if cell < size:
-            untried[cell] = _candidates(lines, work, cell)
-    return cell == size
-
-
-@compiled
-def _best_pattern(
-    dice: np.ndarray, purist: bool, sizes: np.ndarray, lines: np.ndarray, work: _Workspace
-) -> int:
-    """The first pattern that the dice fill. The last one is empty, so there always is one."""
-    _find_lines(dice, purist, work)
-    usable = 0
-    for die in range(N_DICE):
-        usable += work.partners[die] != 0
-    pattern = 0
-    while sizes[pattern] > usable or not _fill(sizes[pattern], lines[pattern], work):
-        pattern += 1
-    return pattern
-
-
-@compiled
-def _fill_table(
-    table: np.ndarray,
-    purist: bool,
-    sizes: np.ndarray,
-    lines: np.ndarray,
-    points: np.ndarray,
-    dice: np.ndarray,
-    work: _Workspace,
-) -> None:
-    # The order of the colours changes no score.
-    for a in range(N_HANDS):
-        for b in range(a, N_HANDS):
-            for c in range(b, N_HANDS):
-                for die in range(3):
-                    dice[die], dice[3 + die] = HANDS[a, die], HANDS[b, die]
-                    dice[6 + die] = HANDS[c, die]
-                best = points[_best_pattern(dice, purist, sizes, lines, work)]
-                table[a, b, c] = table[a, c, b] = table[b, a, c] = best
-                table[b, c, a] = table[c, a, b] = table[c, b, a] = best
+@functools.lru_cache(64)
+def _scores(scoring: Scoring) -> tuple[np.ndarray, np.ndarray]:
+    tallies, reachable = reachable_tallies(scoring.runs)
+    members = np.arange(2 ** len(tallies))[:, np.newaxis] >> np.arange(len(tallies)) & 1
+    best_of_set = (members * (tallies @ scoring.prices)).max(axis=1).astype(np.uint8)
+    table = best_of_set[reachable]
+    return table, np.flatnonzero(np.bincount(table.ravel()))

@@ -3,14 +3,9 @@
 import functools
 import itertools
 from dataclasses import dataclass
+from typing import NamedTuple
 
-from ludi_envs.bistrio.constants import (
-    CROSSING_POINTS,
-    HOLLOW_SQUARE_POINTS,
-    LINE_POINTS,
-    N_DICE,
-    TOP_SCORE,
-)
+from ludi_envs.bistrio.constants import N_DICE
 
 Cell = tuple[int, int]
 Shape = tuple[Cell, ...]
@@ -19,13 +14,22 @@ _SQUARE = tuple(itertools.product(range(3), range(3)))
 _HOLLOW_SQUARE = tuple(cell for cell in _SQUARE if cell != (1, 1))
 
 
+class Tally(NamedTuple):
+    """What a layout is paid for. A square's own lines and crossings are not counted."""
+
+    lines: int = 0
+    crossings: int = 0
+    hollow_squares: int = 0
+    full_squares: int = 0
+
+
 @dataclass(frozen=True)
 class Pattern:
     """Shapes lying apart on the grid. A line is three indexes into `cells`, in grid order."""
 
     cells: Shape
     lines: tuple[tuple[int, ...], ...]
-    points: int
+    tally: Tally
 
 
 def touching_runs(cells: Shape) -> list[Shape]:
@@ -55,7 +59,7 @@ def connected_shapes() -> list[Shape]:
 
 @functools.cache
 def patterns() -> list[Pattern]:
-    """Every group of shapes that nine dice can fill, best first."""
+    """Every group of shapes that nine dice can fill, the smallest first."""
     groups: list[tuple[Shape, ...]] = [()]
     for shape in connected_shapes():
         groups += [
@@ -63,16 +67,17 @@ def patterns() -> list[Pattern]:
             for group in groups
             for copies in range(1, (N_DICE - sum(map(len, group))) // len(shape) + 1)
         ]
-    return sorted(map(_side_by_side, groups), key=lambda p: (-p.points, len(p.cells)))
+    return sorted(map(_side_by_side, groups), key=lambda pattern: len(pattern.cells))
 
 
-def _points(shape: Shape) -> int:
-    if shape == _SQUARE:
-        return TOP_SCORE
-    if shape == _HOLLOW_SQUARE:
-        return HOLLOW_SQUARE_POINTS
-    lines = len(touching_runs(shape))
-    return LINE_POINTS * lines + CROSSING_POINTS * (3 * lines - len(shape))
+def tally(cells: Shape) -> Tally:
+    """The tally of a layout that obeys the crossword rule, and touches row 0 and column 0."""
+    if set(cells) == set(_SQUARE):
+        return Tally(full_squares=1)
+    if set(cells) == set(_HOLLOW_SQUARE):
+        return Tally(hollow_squares=1)
+    lines = len(touching_runs(cells))
+    return Tally(lines, crossings=3 * lines - len(cells))
 
 
 def _side_by_side(group: tuple[Shape, ...]) -> Pattern:
@@ -84,7 +89,7 @@ def _side_by_side(group: tuple[Shape, ...]) -> Pattern:
     # Cells are numbered line by line, so that a search can test a line early.
     ordered = tuple(dict.fromkeys(cell for line in lines for cell in line))
     numbered = tuple(tuple(map(ordered.index, line)) for line in lines)
-    return Pattern(ordered, numbered, sum(map(_points, group)))
+    return Pattern(ordered, numbered, tally(ordered))
 
 
 def _border(shape: Shape) -> set[Cell]:

@@ -4,7 +4,7 @@ import itertools
 from typing import Any
 
 from ludi_envs.bistrio.constants import BANK, COLOURS, DICE, LOCKED, N_DICE, SCORE
-from ludi_envs.bistrio.scoring import best_layout
+from ludi_envs.bistrio.scoring import Scoring
 from ludi_envs.constants import OVER, Position, State
 
 
@@ -47,7 +47,7 @@ def status(options: dict[str, Any], position: Position, state: State) -> str:
     )
 
 
-def draw(options: dict[str, Any], position: Position, state: State) -> str:
+def draw(options: dict[str, Any], scoring: Scoring, position: Position, state: State) -> str:
     labels = [
         f"{COLOURS[die // 3][0].upper()}{face}{'*' if position['locked'][die] else ' '}"
         for die, face in enumerate(position["dice"])
@@ -56,7 +56,7 @@ def draw(options: dict[str, Any], position: Position, state: State) -> str:
     lines = [
         f"Bistrio: {status(options, position, state)}",
         "dice    " + " ".join(labels) + ("  (* set aside)" if state[LOCKED] else ""),
-        *_layout_rows(labels, best_layout(position["dice"], options["runs"])),
+        *_layout_rows(labels, scoring.best_layout(position["dice"])),
         f"worth   {state[SCORE]} points",
         f"totals  {totals}",
     ]

@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from ludi_envs.bistrio import text
-from ludi_envs.bistrio.constants import COLOURS, HOLLOW_SQUARE_POINTS, N_DICE, SCORE, TOP_SCORE
-from ludi_envs.bistrio.scoring import best_layout
-from ludi_envs.bistrio.shapes import Cell, touching_runs
+from ludi_envs.bistrio.constants import COLOURS, N_DICE, SCORE
+from ludi_envs.bistrio.game import Bistrio
+from ludi_envs.bistrio.shapes import Cell, tally, touching_runs
 from ludi_envs.constants import OVER, State
 from ludi_envs.drawing.picture import (
     CARD_TEXT_LEFT,
@@ -18,6 +18,7 @@ from ludi_envs.drawing.picture import (
     TABLE_SIDE,
     WHITE,
     Picture,
+    padlock,
     seat_card,
 )
 from ludi_envs.drawing.scene import (
@@ -32,7 +33,6 @@ from ludi_envs.drawing.scene import (
     disc,
     pairs,
 )
-from ludi_envs.game import Game
 
 DIE_SIDE = 72
 
@@ -59,7 +59,7 @@ class Arrangement(NamedTuple):
 
 
 def picture(
-    game: Game, state: State, names: Sequence[str], last: tuple[State, int] | None = None
+    game: Bistrio, state: State, names: Sequence[str], last: tuple[State, int] | None = None
 ) -> Picture:
     """`last` is the state and the action that led here, to animate from."""
     cards = [
@@ -70,8 +70,8 @@ def picture(
     return Picture(game.title, status, _table(game, state, last), cards)
 
 
-def arrange(game: Game, state: State) -> Arrangement:
-    cells = _compact(best_layout(game.dump(state)["dice"], game.options["runs"]))
+def arrange(game: Bistrio, state: State) -> Arrangement:
+    cells = _compact(game.scoring.best_layout(game.dump(state)["dice"]))
     spare = [die for die in range(N_DICE) if die not in cells]
     middle = (_LAYOUT_TOP + (_TRAY_TOP if cells and spare else TABLE_SIDE - 16)) / 2
     if not cells:  # staggered, so as not to look like a layout
@@ -102,13 +102,8 @@ def die_shapes(colour: str, face: int, locked: bool = False) -> list[Shape]:
         Box(0, 0, DIE_SIDE, DIE_SIDE, 13, _BODIES[colour], _SHADOW, 1.5),
         *(Group(19.5 * x, 19.5 * y, [pips[colour]]) for x, y in _PIPS[face]),
     ]
-    if locked:
-        padlock = [
-            disc(0, 0, 14, INK, WHITE, 1.5),
-            Box(0, -2.5, 8, 11, 4, None, WHITE, 2),
-            Box(0, 3, 14, 10, 2, WHITE),
-        ]
-        shapes.append(Group(DIE_SIDE / 2 - 1, 1 - DIE_SIDE / 2, padlock))
+    if locked:  # no face has a pip in the middle of an edge
+        shapes.append(Group(0, -DIE_SIDE / 2 - 2, padlock(), 0.85))
     return shapes
 
 
@@ -129,11 +124,11 @@ def _compact(layout: Sequence[Cell | None]) -> dict[int, Cell]:
     return cells
 
 
-def _table(game: Game, state: State, last: tuple[State, int] | None) -> Scene:
+def _table(game: Bistrio, state: State, last: tuple[State, int] | None) -> Scene:
     position, middle = game.dump(state), TABLE_SIDE / 2
     centres, lines, spare = arrange(game, state)
     worth = f"{state[SCORE]} points"
-    reason = _reason(int(state[SCORE]), len(lines), N_DICE - len(spare))
+    reason = _reason(game, position["dice"])
     shapes: list[Shape] = [
         Box(middle, middle, TABLE_SIDE, TABLE_SIDE, 16, _FELT),
         Text(middle, 38, worth, 34, WHITE, bold=True),
@@ -159,16 +154,16 @@ def _line_mark(first: Point, last: Point) -> Line:
     return Line([(first[0] - x, first[1] - y), (last[0] + x, last[1] + y)], GOLD, 16)
 
 
-def _reason(points: int, lines: int, dice: int) -> str:
-    squares = {TOP_SCORE: "the full square", HOLLOW_SQUARE_POINTS: "the hollow square"}
-    if lines == 0:
-        return "no line"
-    counts = {"line": lines, "crossing": 3 * lines - dice}
-    words = (f"{count} {noun}{'s' * (count > 1)}" for noun, count in counts.items() if count)
-    return squares.get(points, ", ".join(words))
+def _reason(game: Bistrio, dice: list[int]) -> str:
+    counted = tally(tuple(filter(None, game.scoring.best_layout(dice))))
+    if counted.full_squares or counted.hollow_squares:
+        return "the full square" if counted.full_squares else "the hollow square"
+    counts = {"line": counted.lines, "crossing": counted.crossings}
+    words = [f"{count} {noun}{'s' * (count > 1)}" for noun, count in counts.items() if count]
+    return ", ".join(words) or ("no line" if game.scoring.line_points else "nothing that scores")
 
 
-def _origins(game: Game, state: State, before: State, action: int) -> dict[int, Point]:
+def _origins(game: Bistrio, state: State, before: State, action: int) -> dict[int, Point]:
     """Where each die that was not thrown lay before."""
     old, new = game.dump(before), game.dump(state)
     centres = arrange(game, before).centres
@@ -184,7 +179,7 @@ def _origins(game: Game, state: State, before: State, action: int) -> dict[int, 
     return origins
 
 
-def _card(game: Game, state: State, seat: int, name: str, total: int) -> Scene:
+def _card(game: Bistrio, state: State, seat: int, name: str, total: int) -> Scene:
     room = CARD_WIDTH - CARD_TEXT_LEFT - 24 - 18 * len(str(total))
     details = [
         Text(CARD_TEXT_LEFT, 34, name, 22, INK, "start", room=room),

@@ -62,6 +62,15 @@ def seat_badge(seat: int) -> list[Shape]:
     ]
 
 
+def padlock() -> list[Shape]:
+    """A padlock on a disc, of radius 14 round the origin."""
+    return [
+        disc(0, 0, 14, INK, WHITE, 1.5),
+        Box(0, -2.5, 8, 11, 4, None, WHITE, 2),
+        Box(0, 3, 14, 10, 2, WHITE),
+    ]
+
+
 def seat_card(game: Game, state: State, seat: int, details: Sequence[Shape], words: str) -> Scene:
     """A card round `details`, with an arrow for the seat to move and a star for a winner."""
     shares = game.shares(state)

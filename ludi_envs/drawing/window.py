@@ -30,7 +30,7 @@ class Window:
         closings = pygame.event.get(pygame.WINDOWCLOSE)
         pygame.event.clear()
         for event in closings:
-            if event.window is self._window:
+            if event.window is self._window or isinstance(self._window, _Display):
                 self.close()
             else:
                 pygame.event.post(event)  # for the window that it belongs to
@@ -54,13 +54,33 @@ class Window:
         try:
             pygame.display.init()
             if pygame.display.get_driver() not in _UNSEEN_DRIVERS:
-                self._window = pygame.Window(self._title, (width, height))
+                self._window = getattr(pygame, "Window", _Display)(self._title, (width, height))
                 self._clock = pygame.time.Clock()
         except pygame.error:
             return  # the screen that the environment variables name is not there
         finally:
             if only_x:
                 del os.environ[_DRIVER]
+
+
+class _Display:
+    """The one window of plain pygame, which replaces pygame-ce when another package installs it."""
+
+    def __init__(self, title: str, size: tuple[int, int]) -> None:
+        self._size = size
+        _pygame().display.set_caption(title)
+
+    def get_surface(self) -> Any:
+        display = _pygame().display
+        surface = display.get_surface()
+        fits = surface is not None and surface.get_size() == self._size
+        return surface if fits else display.set_mode(self._size, _pygame().SHOWN)
+
+    def flip(self) -> None:
+        _pygame().display.flip()
+
+    def destroy(self) -> None:
+        _pygame().display.set_mode((1, 1), _pygame().HIDDEN)  # others may still draw
 
 
 def may_have_screen() -> bool:

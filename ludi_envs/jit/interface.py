@@ -1,4 +1,4 @@
-"""The compiled functions that every game provides.
+"""The compiled functions that a game provides.
 
 Compiled code that calls one of these gets the version of the game whose `Rules` tuple it
 passes, chosen at compile time. So the batch, tournaments and search are written once.
@@ -53,6 +53,12 @@ def start(rules: Any, state: State, key: int) -> None:
 
 
 @per_game
+def is_valid(rules: Any, state: State) -> bool:
+    """Whether these rules can hold `state`. Only its TO_MOVE and OVER are known to be in range."""
+    raise NotImplementedError
+
+
+@per_game
 def is_legal(rules: Any, state: State, action: int) -> bool:
     """Whether an action of the action space is legal in an unfinished game."""
     raise NotImplementedError
@@ -61,13 +67,14 @@ def is_legal(rules: Any, state: State, action: int) -> bool:
 @per_game
 def write_mask(rules: Any, state: State, mask: np.ndarray) -> None:
     """Write the legal actions of an unfinished game."""
-    raise NotImplementedError
+    for action in range(len(mask)):
+        mask[action] = is_legal(rules, state, action)
 
 
 @per_game
 def idle_action(rules: Any) -> int:
     """The one action offered once the game is over."""
-    raise NotImplementedError
+    return 0
 
 
 @per_game

@@ -10,7 +10,7 @@ import numpy as np
 from ludi_envs.constants import OVER, TO_MOVE, State
 from ludi_envs.jit import interface
 from ludi_envs.jit.compilation import compiled, inlined
-from ludi_envs.randomness import agent_key
+from ludi_envs.randomness import agent_key, derive
 
 ILLEGAL = -1
 
@@ -68,21 +68,74 @@ def start_rows(rules: Any, states: State, deals: np.ndarray) -> None:
 
 
 @compiled
-def view_rows(rules: Any, states: State, observations: np.ndarray, masks: np.ndarray) -> None:
-    """Write what the seat to move sees in each game."""
+def observe_rows(rules: Any, states: State, seats: np.ndarray, observations: np.ndarray) -> None:
     for row in range(len(states)):
-        view(rules, states[row], states[row, TO_MOVE], False, observations[row], masks[row])
+        interface.observe(rules, states[row], seats[row], observations[row])
+
+
+@compiled
+def offer_rows(rules: Any, states: State, masks: np.ndarray) -> None:
+    for row in range(len(states)):
+        interface.write_offer(rules, states[row], False, masks[row])
+
+
+@compiled
+def is_valid(rules: Any, state: State) -> bool:
+    in_range = 0 <= state[TO_MOVE] < rules.players and 0 <= state[OVER] <= 1
+    return in_range and interface.is_valid(rules, state)
+
+
+@compiled
+def first_invalid(rules: Any, states: State) -> int:
+    """The first row that is no state of these rules, or -1. It trusts only the array's shape."""
+    for row in range(len(states)):
+        if not is_valid(rules, states[row]):
+            return row
+    return -1
 
 
 @compiled
 def first_illegal(rules: Any, states: State, actions: np.ndarray, n_actions: int) -> int:
-    """The first unfinished game whose action is illegal or outside the space, or -1."""
+    """The first game whose action is not offered or outside the space, or -1."""
     for row in range(len(states)):
-        if not (
-            0 <= actions[row] < n_actions and interface.is_legal(rules, states[row], actions[row])
-        ):
+        state, action = states[row], actions[row]
+        if state[OVER]:
+            if action != interface.idle_action(rules):
+                return row
+        elif not (0 <= action < n_actions and interface.is_legal(rules, state, action)):
             return row
     return -1
+
+
+@compiled
+def draw_luck(rules: Any, state: State, deal: int) -> int:
+    return interface.draw_luck(rules, state, deal)
+
+
+@compiled
+def play_each_luck(rules: Any, states: State, action: int, lucks: np.ndarray) -> None:
+    for row in range(len(states)):
+        play_with_luck(rules, states[row], action, lucks[row])
+
+
+@compiled
+def play_copies(rules: Any, states: State, actions: np.ndarray, key: int, after: State) -> None:
+    """Write the states after one offered action in each, with luck of its own from `key`."""
+    for row in range(len(states)):
+        state = after[row]
+        for index in range(len(state)):
+            state[index] = states[row, index]
+        if not state[OVER]:
+            luck = interface.draw_luck(rules, state, derive(key, row))
+            interface.play(rules, state, actions[row], luck)
+
+
+@compiled
+def write_state_keys(states: State, keys: np.ndarray) -> None:
+    for row in range(len(states)):
+        keys[row] = 0
+        for index in range(states.shape[1]):  # the terms are independent, so they overlap in time
+            keys[row] ^= derive(states[row, index], index)
 
 
 @compiled
@@ -132,6 +185,8 @@ def restore_rows(
         if faults:
             return row
         seat = interface.restore(rules, observation, states[row])
+        if not is_valid(rules, states[row]):
+            return row
         interface.observe(rules, states[row], seat, scratch)
         for index in range(len(observation)):
             faults += observation[index] != scratch[index]

@@ -8,12 +8,15 @@ from ludi_envs.race.constants import (
     DOWN,
     EDGES,
     GRIDS,
+    LAST_CODE_BIT,
     LEFT,
     MAX_ATTRIBUTES,
+    MAX_SIZE,
     NEUTRAL,
     NEUTRAL_DIGIT,
     RAYS,
     RIGHT,
+    STATE_SIZE,
     TILES,
     UP,
 )
@@ -72,6 +75,29 @@ def alike(state: State, cell: int, attribute: int) -> int:
         cells = state[CODE_BITS + 3 * attribute + bit]
         different |= cells ^ -has_bit(cells, cell)
     return ~different
+
+
+@inlined
+def tiles_with(state: State, attribute: int, value: int) -> int:
+    """The cells whose tile has this value of one attribute."""
+    different = 0
+    for bit in range(3):
+        different |= state[CODE_BITS + 3 * attribute + bit] ^ -has_bit(value + 1, bit)
+    return ~different
+
+
+@inlined
+def grid_mark(size: int) -> int:
+    """A bit beyond a small grid's cells. Its states set it, so as not to pass for a large one's."""
+    return -1 << 63 if size < MAX_SIZE else 0
+
+
+@inlined
+def clear(size: int, state: State) -> None:
+    """Make `state` a grid of holes."""
+    for index in range(STATE_SIZE):
+        state[index] = 0
+    state[LAST_CODE_BIT] = grid_mark(size)
 
 
 @inlined

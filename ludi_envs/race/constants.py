@@ -14,6 +14,11 @@ VEHICLES = ("jeep", "plane")
 DIRECTIONS = ("up", "right", "down", "left")
 UP, RIGHT, DOWN, LEFT = range(4)
 
+TIEBREAKS = {
+    "none": "At the turn limit, the game is drawn among all.",
+    "stages": "At the turn limit, those who have landed on most stages share the win.",
+}
+
 NEUTRAL_TILE, HOLE = "*", "."
 UNLIMITED = -1
 UNPLACED = -1
@@ -67,7 +72,8 @@ NEUTRAL_DIGIT = 6
 TILES = COMMON_SIZE
 NEUTRAL = TILES + 1
 CODE_BITS = NEUTRAL + 1  # for each bit of a tile's code, the cells where it is set
-PAWNS = CODE_BITS + 3 * MAX_ATTRIBUTES  # a cell or UNPLACED, by seat
+LAST_CODE_BIT = CODE_BITS + 3 * MAX_ATTRIBUTES - 1
+PAWNS = LAST_CODE_BIT + 1  # a cell or UNPLACED, by seat
 STAGES = PAWNS + MAX_PLAYERS  # a cell, by stage
 VISITED = STAGES + MAX_STAGES  # a set of stages, by seat
 TOKENS = VISITED + MAX_PLAYERS  # a count or UNLIMITED, by seat

@@ -3,13 +3,12 @@
 from ludi_envs.constants import TO_MOVE, State
 from ludi_envs.jit.bits import count_bits, has_bit, lowest_bit, nth_bit
 from ludi_envs.jit.compilation import compiled, inlined
-from ludi_envs.race.board import neighbours, put_tile
+from ludi_envs.race.board import clear, neighbours, put_tile
 from ludi_envs.race.constants import (
     GRIDS,
     NEUTRAL,
     PAWNS,
     STAGES,
-    STATE_SIZE,
     TILES,
     TOKENS,
     UNPLACED,
@@ -20,8 +19,7 @@ from ludi_envs.randomness import below, derive
 
 @compiled
 def start(rules: RaceRules, state: State, key: int) -> None:
-    for index in range(STATE_SIZE):
-        state[index] = 0
+    clear(rules.size, state)
     attempt = 1
     while not _try_outline(rules, state, derive(key, attempt)):
         attempt += 1

@@ -8,20 +8,32 @@ import numpy as np
 from ludi_envs.constants import Position, State
 from ludi_envs.game import Game
 from ludi_envs.jit import interface
+from ludi_envs.observation import Form
 from ludi_envs.options import Option
-from ludi_envs.race import deal, observation, position, rules, text, tiles
+from ludi_envs.race import (
+    deal,
+    forms,
+    observation,
+    position,
+    rules,
+    symmetry,
+    text,
+    tiles,
+    validity,
+)
 from ludi_envs.race.constants import (
     MAX_PLAYERS,
     MAX_STAGES,
     MAX_TURNS,
     NEUTRAL_TILE,
     STATE_SIZE,
+    TIEBREAKS,
     UNLIMITED,
     VARIANTS,
 )
 from ludi_envs.race.rules import RaceRules
 
-interface.provide(RaceRules, rules, deal, observation)
+interface.provide(RaceRules, rules, deal, observation, validity)
 
 
 class PictoRace(Game):
@@ -29,6 +41,8 @@ class PictoRace(Game):
     title = "Picto Race"
     summary = "Be the first to land on every stage, over sliding tiles."
     state_size = STATE_SIZE
+    forms = ("flat", "planes", "graph")
+    n_symmetries = symmetry.N_SYMMETRIES
     declared_options = (
         Option.number("players", 2, 1, MAX_PLAYERS, "Seats at the table."),
         Option.choice(
@@ -36,7 +50,7 @@ class PictoRace(Game):
             {name: variant.summary for name, variant in VARIANTS.items()},
             "The grid, the tiles and what makes a match.",
         ),
-        Option.number("stages", 3, 3, MAX_STAGES, "Stages to land on."),
+        Option.number("stages", 3, 1, MAX_STAGES, "Stages to land on."),
         Option.number(
             "slides",
             None,
@@ -48,7 +62,9 @@ class PictoRace(Game):
         Option.switch(
             "share_tiles", None, "A pawn may land on another's tile. The variant sets the default."
         ),
-        Option.number("max_turns", 50, 1, MAX_TURNS, "Turns for each player before the draw."),
+        Option.number(
+            "max_turns", 50, 1, MAX_TURNS, "Turns for each player before the game is stopped."
+        ),
         Option(
             "tiles",
             "list",
@@ -56,6 +72,15 @@ class PictoRace(Game):
             "A bag of your own, as large as the variant's. At most half may be neutral.",
             read=tiles.read_tile_set,
             names_a_file=tiles.names_a_file,
+        ),
+        Option.switch(
+            "fixed_stages", False, "A tile that carries a stage cannot be slid.", is_house_rule=True
+        ),
+        Option.choice(
+            "tiebreak",
+            TIEBREAKS,
+            "With `stages`, those who have landed on most stages share the win at the turn limit.",
+            is_house_rule=True,
         ),
     )
 
@@ -82,8 +107,12 @@ class PictoRace(Game):
             matches_needed=variant.matches_needed,
             bag=np.sort([codes[tile] for tile in bag]),  # the neutral code is the highest
             pictured_tiles=len(bag) - bag.count(NEUTRAL_TILE),
+            highest_code=codes[variant.pictures[-1]],
+            fixed_stages=options["fixed_stages"],
+            tiebreak=options["tiebreak"] == "stages",
         )
         self.layout = observation.layout(variant.size)
+        self.turn_limit = options["max_turns"]
         self.idle_action = 5 * variant.size**2
         self.n_actions = self.idle_action + 1
 
@@ -99,6 +128,12 @@ class PictoRace(Game):
 
     def _dump(self, state: State) -> Position:
         return position.dump(self.rules, self.variant, state)
+
+    def _form(self, name: str) -> Form:
+        return forms.make_form(self, name)
+
+    def _twins(self, states: State, k: int) -> tuple[State, np.ndarray]:
+        return symmetry.twins(self.rules, states, k)
 
     def _describe(self, state: State, action: int) -> str:
         return text.describe(self.rules, self.variant, state, action)

@@ -8,7 +8,7 @@ from ludi_envs.constants import OVER, TO_MOVE, State
 from ludi_envs.jit.bits import has_bit
 from ludi_envs.jit.compilation import inlined
 from ludi_envs.observation import Field, Layout
-from ludi_envs.race.board import put_tile
+from ludi_envs.race.board import clear, put_tile
 from ludi_envs.race.constants import (
     CODE_BITS,
     MAX_PLAYERS,
@@ -18,7 +18,6 @@ from ludi_envs.race.constants import (
     NEUTRAL_DIGIT,
     PAWNS,
     STAGES,
-    STATE_SIZE,
     TOKENS,
     TURN,
     UNPLACED,
@@ -46,7 +45,9 @@ def layout(size: int) -> Layout:
         Field("seat", (), 0, MAX_PLAYERS - 1, "the observer's seat"),
         Field("to_move", (), 0, MAX_PLAYERS - 1, "the seat to move, counted from the observer's"),
         Field("turn", (), 0, all_turns, "turns played by all seats together", TURNS_UNIT),
-        Field("turns_left", (), 0, all_turns, "turns of all seats until the draw", TURNS_UNIT),
+        Field(
+            "turns_left", (), 0, all_turns, "turns of all seats until the turn limit", TURNS_UNIT
+        ),
         Field("stages", (MAX_STAGES, 2), -1, size - 1, "row and column; −1 for an unused stage"),
         Field(
             "pawns",
@@ -126,8 +127,7 @@ def observe(rules: RaceRules, state: State, seat: int, observation: np.ndarray) 
 
 @inlined
 def restore(rules: RaceRules, observation: np.ndarray, state: State) -> int:
-    for index in range(STATE_SIZE):
-        state[index] = 0
+    clear(rules.size, state)
     cells = rules.size * rules.size
     for cell in range(cells):
         code = 0

@@ -9,7 +9,7 @@ from ludi_envs.constants import OVER, TO_MOVE, Position, State
 from ludi_envs.errors import LudiError, shown
 from ludi_envs.options import is_whole, list_of, listed, position_fields, whole_number
 from ludi_envs.race import tiles
-from ludi_envs.race.board import put_tile
+from ludi_envs.race.board import clear, put_tile
 from ludi_envs.race.constants import (
     CODE_BITS,
     NEUTRAL,
@@ -40,7 +40,8 @@ def load(rules: RaceRules, variant: Variant, position: Position) -> State:
         "turn": 0,
     }
     fields = position_fields(position, ["board", "stages"], defaults)
-    state = np.zeros(STATE_SIZE, np.int64)
+    state = np.empty(STATE_SIZE, np.int64)
+    clear(rules.size, state)
     _load_board(variant, fields["board"], state)
     _load_stages(rules, fields["stages"], state)
     _load_pawns(rules, fields["pawns"], state)

@@ -38,6 +38,9 @@ class RaceRules(NamedTuple):
     matches_needed: int
     bag: np.ndarray  # tile codes, the pictured ones first
     pictured_tiles: int
+    highest_code: int = 0  # of a pictured tile
+    fixed_stages: bool = False
+    tiebreak: bool = False  # by the stages landed on
 
 
 @inlined
@@ -90,6 +93,15 @@ def landings(rules: RaceRules, state: State, cell: int, pawns: int) -> int:
 
 
 @inlined
+def departures(rules: RaceRules, state: State, cell: int, pawns: int) -> int:
+    """Where a pawn may land on the pictured tile on `cell` from: `landings`, read backwards."""
+    if has_bit(pawns, cell) and not rules.share_tiles:
+        return 0
+    pictured = in_sight(rules.size, cell, ~state[TILES] | pawns) & matching(rules, state, cell)
+    return pictured | neighbours(rules.size, 1 << cell) & state[NEUTRAL]
+
+
+@inlined
 def pawn_targets(rules: RaceRules, state: State) -> int:
     """Where the seat to move may place or move its pawn."""
     seat = state[TO_MOVE]
@@ -105,9 +117,15 @@ def may_slide(state: State) -> bool:
 
 
 @inlined
+def movable_tiles(rules: RaceRules, state: State) -> int:
+    return state[TILES] & ~stage_cells(rules, state) if rules.fixed_stages else state[TILES]
+
+
+@inlined
 def slidable(rules: RaceRules, state: State, direction: int) -> int:
-    """The tiles that have a hole beside them in this direction."""
-    return state[TILES] & shifted(rules.size, holes(rules.size, state), direction ^ 2)
+    """The tiles that may be slid into a hole beside them in this direction."""
+    beside_holes = shifted(rules.size, holes(rules.size, state), direction ^ 2)
+    return movable_tiles(rules, state) & beside_holes
 
 
 @inlined
@@ -238,9 +256,14 @@ def is_finished(rules: RaceRules, state: State) -> bool:
 
 @inlined
 def share(rules: RaceRules, state: State, seat: int) -> float:
-    if has_winner(rules, state):
-        return 1.0 if has_won(rules, state, seat) else 0.0
-    return 1 / rules.players
+    if not (rules.tiebreak or has_winner(rules, state)):
+        return 1 / rules.players
+    landed, level = count_bits(state[VISITED + seat]), 0
+    for other in range(rules.players):
+        if count_bits(state[VISITED + other]) > landed:
+            return 0.0
+        level += count_bits(state[VISITED + other]) == landed
+    return 1 / level
 
 
 @inlined

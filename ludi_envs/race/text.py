@@ -63,6 +63,8 @@ def draw(
             for name, row in zip([" ", *range(rules.size)], rows, strict=True)
         ),
     ]
+    if rules.fixed_stages:
+        lines.append("A tile that carries a stage cannot be slid.")
     for seat, tokens in enumerate(position["tokens"]):
         visited = " ".join(STAGE_LETTERS[stage] for stage in position["visited"][seat]) or "none"
         lines.append(
@@ -76,7 +78,14 @@ def status(rules: RaceRules, position: Position, state: State) -> str:
         if len(visited) == rules.stages:
             return f"seat {seat} has won"
     if state[OVER]:
-        return "out of turns"
+        counts = [len(visited) for visited in position["visited"]]
+        leaders = [str(seat) for seat, count in enumerate(counts) if count == max(counts)]
+        if not rules.tiebreak or len(leaders) == rules.players:
+            return "out of turns"
+        winners = (
+            f"seat {leaders[0]} wins" if len(leaders) == 1 else f"seats {', '.join(leaders)} win"
+        )
+        return f"out of turns: {winners} on stages"
     if None in position["pawns"]:
         return f"seat {position['to_move']} to place its pawn"
     turn = position["turn"] // rules.players + 1

@@ -16,6 +16,7 @@ from ludi_envs.drawing.picture import (
     TABLE_SIDE,
     WHITE,
     Picture,
+    padlock,
     seat_badge,
     seat_card,
 )
@@ -64,7 +65,7 @@ def _table(game: PictoRace, position: Position, last: tuple[State, int] | None) 
             place = centre(game, row, column)
             shapes.append(Group(*place, [Box(0, 0, 90, 90, 11, _PIT)], scale))
             if tile != HOLE:
-                figure = tile_shapes(game.variant, tile) + _stage_mark(position, row, column)
+                figure = tile_shapes(game.variant, tile) + _stage_mark(game, position, row, column)
                 tiles.append(Group(*place, figure, scale, slid.get((row, column))))
     trail = _trail(game, position, *last) if last else []
     shapes += [*tiles, *trail, *_pawns(game, position, last and game.dump(last[0]))]
@@ -97,7 +98,7 @@ def _trail(game: PictoRace, position: Position, before: State, action: int) -> l
     return [disc(x, y, 5.5 * scale, SEAT_COLOURS[seat], WHITE, 1.2) for x, y in dots]
 
 
-def _stage_mark(position: Position, row: int, column: int) -> list[Shape]:
+def _stage_mark(game: PictoRace, position: Position, row: int, column: int) -> list[Shape]:
     if [row, column] not in position["stages"]:
         return []
     letter = text.STAGE_LETTERS[position["stages"].index([row, column])]
@@ -105,6 +106,7 @@ def _stage_mark(position: Position, row: int, column: int) -> list[Shape]:
         Box(0, 0, 92, 92, 10, None, GOLD, 6),
         Box(32, -32, 32, 32, 7, GOLD, INK, 2),
         Text(32, -32, letter, 25, INK, bold=True),
+        *[Group(2, -44, padlock(), 0.9)] * game.rules.fixed_stages,
     ]
 
 

@@ -1,6 +1,7 @@
 import gymnasium as gym
 import pytest
 
+from cases import PRICES
 from ludi_envs import LudiError, make_game
 from ludi_envs.bistrio import score
 
@@ -37,7 +38,12 @@ def refusal(call, *arguments, **options):
         (RACE, {"players": 7}, "from 1 to 6"),
         (RACE, {"share_tiles": "no"}, "true or false"),
         (RACE, {"slides": -1}, "or unlimited"),
-        (RACE, {"stages": 2}, "from 3 to 6"),
+        (RACE, {"stages": 0}, "from 1 to 6"),
+        (RACE, {"tiebreak": "turns"}, "none, stages"),
+        (BISTRIO, {"line_points": 26}, "from 0 to 25"),
+        (BISTRIO, {"full_square_points": -1}, "from 0 to 250"),
+        (BISTRIO, {"crossing_points": 0.5}, "whole number"),
+        (BISTRIO, dict.fromkeys(PRICES, 0), "every price is 0"),
         (RACE, {"tiles": ["00"] * 3}, "55 tiles"),
         (RACE, {"tiles": ["55"] * 55}, "from 00 to 44"),
         (RACE, {"tiles": ["*"] * 55}, "neutral tiles"),
@@ -45,6 +51,13 @@ def refusal(call, *arguments, **options):
 )
 def test_options(make, env_id, options, words):
     assert words in refusal(make, env_id, **options)
+
+
+@pytest.mark.parametrize("make", [make_game, gym.make, gym.make_vec])
+def test_an_unknown_keyword_is_also_a_type_error(make):
+    with pytest.raises(TypeError, match="unexpected keyword argument 'frameskip'") as caught:
+        make(BISTRIO, frameskip=1)
+    assert isinstance(caught.value, LudiError)
 
 
 def test_game_names():

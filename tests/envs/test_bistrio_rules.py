@@ -7,16 +7,19 @@ from hypothesis import strategies as st
 from scipy.stats import chi2_contingency, chisquare
 
 import plain_rules
-from cases import BISTRIO_VARIANTS, any_legal, reference
+from cases import BISTRIO_VARIANTS, PRICES, any_legal, reference
 from ludi_envs import make_game
 from ludi_envs.bistrio import best_layout, score
 from ludi_envs.bistrio.constants import HAND_INDEX
-from ludi_envs.bistrio.scoring import score_table
+from ludi_envs.bistrio.scoring import scoring
 from ludi_envs.bistrio.shapes import connected_shapes
 from ludi_envs.jit import kernels
 
 THROWS = st.lists(st.integers(1, 6), min_size=9, max_size=9)
 RUNS = st.sampled_from(["permissive", "purist"])
+PRICE_LISTS = st.just(plain_rules.USUAL_PRICES) | st.tuples(
+    st.integers(1, 25), st.integers(0, 20), st.integers(0, 250), st.integers(0, 250)
+)
 COUNTS = {
     "permissive": {0: 583_848, 3: 1_960_200, 6: 727_416, 7: 2_916_810, 9: 22_506, 10: 449_064}
     | {11: 2_396_700, 15: 376_524, 30: 629_262, 50: 15_366},
@@ -29,7 +32,7 @@ COUNTS = {
 def test_scores_of_all_throws_and_of_the_reference_cases(runs):
     ways = np.bincount(HAND_INDEX[1:, 1:, 1:].ravel())
     counts = np.bincount(
-        score_table(runs).ravel(), np.einsum("a,b,c->abc", ways, ways, ways).ravel()
+        scoring(runs).table.ravel(), np.einsum("a,b,c->abc", ways, ways, ways).ravel()
     )
     assert {points: count for points, count in enumerate(counts) if count} == COUNTS[runs]
     for case in reference("bistrio_throws"):
@@ -40,16 +43,33 @@ def test_the_crossword_rule_admits_26_shapes():
     assert len(connected_shapes()) == 26
 
 
-@given(THROWS, RUNS)
+@given(THROWS | st.lists(st.integers(1, 3), min_size=9, max_size=9), RUNS, PRICE_LISTS)
 @settings(max_examples=300)
-def test_the_best_layout_is_legal_and_worth_the_score(dice, runs):
-    assert plain_rules.layout_points(dice, best_layout(dice, runs), runs) == score(dice, runs)
+def test_the_best_layout_is_legal_and_worth_the_score(dice, runs, prices):
+    named = dict(zip(PRICES, prices, strict=True))
+    layout = best_layout(dice, runs, **named)
+    assert plain_rules.layout_points(dice, layout, runs, prices) == score(dice, runs, **named)
 
 
 @pytest.mark.parametrize("runs", COUNTS)
 def test_no_layout_beats_the_score(runs):
-    for dice in np.random.default_rng(3).integers(1, 7, (12, 9)).tolist():
-        assert plain_rules.best_points(tuple(dice), runs) == score(dice, runs)
+    price_lists = [plain_rules.USUAL_PRICES, (5, 0, 1, 2), (0, 7, 30, 50)]
+    for index, dice in enumerate(np.random.default_rng(3).integers(1, 7, (12, 9)).tolist()):
+        prices = price_lists[index % 3]
+        expected = plain_rules.best_points(tuple(dice), runs, prices)
+        assert score(dice, runs, **dict(zip(PRICES, prices, strict=True))) == expected
+
+
+def test_cheap_squares_give_way_to_other_layouts_and_lower_the_top_score():
+    game = make_game("Bistrio-v0", hollow_square_points=2, full_square_points=4)
+    assert game.scoring.top == 21  # five lines and six crossings
+    assert game.mask(game.load({"dice": [1] * 9})).sum() == 1
+    assert game.layout.space() == make_game("Bistrio-v0").layout.space()
+
+
+def test_a_price_that_is_always_outdone_is_no_level():
+    game = make_game("Bistrio-v0", hollow_square_points=60)
+    assert game.scoring.levels.tolist()[-2:] == [15, 60]  # a full square holds a hollow one
 
 
 @st.composite
@@ -63,18 +83,23 @@ def rule_sets(draw):
         "rounds": draw(st.integers(1, 4)),
         "target": target,
         "finish_round": target is not None and draw(st.booleans()),
+        **dict(zip(PRICES, draw(PRICE_LISTS), strict=True)),
     }
 
 
+@pytest.mark.bounds
 @given(rule_sets(), st.integers(0, 2**32))
 @settings(max_examples=150)
 def test_compiled_rules_agree_with_plain_ones(rules, seed):
     game, rng = make_game("Bistrio-v0", **rules), np.random.default_rng(seed)
     state, shares = game.start(rng), None
-    points = functools.partial(score, runs=rules["runs"])
+    points = functools.partial(score, runs=rules["runs"], **{p: rules[p] for p in PRICES})
+    top = int(game.rules.scores.max())
     while shares is None:
         position, mask = game.dump(state), game.mask(state)
-        assert np.flatnonzero(mask).tolist() == plain_rules.bistrio_legal(rules, position, points)
+        assert np.flatnonzero(mask).tolist() == plain_rules.bistrio_legal(
+            rules, position, points, top
+        )
         action = int(any_legal(mask, rng)) * (rng.random() < 0.6)
         # Few faces make for high scores, and so for long turns.
         reroll, following = rng.integers(1, rng.choice([3, 7]), (2, 9)).tolist()

@@ -24,7 +24,7 @@ def test_whole_games(env_id, rules):
     space, players = game.layout.space(), game.players
     assert (space.low < space.high).all()
     variant = {name: value for name, value in rules.items() if name == "variant"}
-    assert space == make_game(env_id, **variant).layout.space()
+    assert game.house_rules or space == make_game(env_id, **variant).layout.space()
     for agent in (None, make_agent("random", game), make_agent("heuristic", game)):
         *states, end = playout(game, rng, agent)
         for state in states:

@@ -1,3 +1,4 @@
+import io
 import itertools
 import os
 import subprocess
@@ -7,6 +8,7 @@ from xml.etree import ElementTree
 import gymnasium as gym
 import numpy as np
 import pytest
+from PIL import Image
 
 import ludi_envs
 from ludi_envs.bistrio import viewer as dice_viewer
@@ -56,7 +58,7 @@ def test_every_layout_fits_the_table_and_keeps_its_lines(monkeypatch):
     state, half = game.start_deal(0), dice_viewer.DIE_SIDE / 2
     for pattern in patterns():
         layout = [*pattern.cells, *[None] * 9][:9]
-        monkeypatch.setattr(dice_viewer, "best_layout", lambda *_, layout=layout: layout)
+        monkeypatch.setattr(type(game.scoring), "best_layout", lambda *_, layout=layout: layout)
         centres, lines, _ = dice_viewer.arrange(game, state)
         assert all(half < x < TABLE_SIDE - half for x, _ in centres)
         assert all(85 + half < y < TABLE_SIDE - half for _, y in centres)
@@ -178,3 +180,42 @@ def test_windows_show_their_own_frames_and_close_one_by_one(monkeypatch):
     assert first._window is None
     assert second._window is not None
     second.close()
+
+
+def test_a_window_opens_under_plain_pygame(monkeypatch):
+    monkeypatch.setattr(window, "_UNSEEN_DRIVERS", ())
+    pygame, shown = window._pygame(), window.Window("plain")
+    monkeypatch.delattr(pygame, "Window")
+    frame = np.random.default_rng(0).integers(256, size=(20, 30, 3), dtype=np.uint8)
+    shown.show(frame, 1000)
+    seen = pygame.surfarray.array3d(pygame.display.get_surface())
+    assert np.array_equal(seen, frame.swapaxes(0, 1))
+    pygame.event.post(pygame.event.Event(pygame.WINDOWCLOSE, window=None))
+    shown.show(frame, 1000)
+    assert shown._window is None
+
+
+def test_a_padlock_hides_no_pip():
+    def middle(*die):
+        scene = Scene(100, 100, [Group(50, 50, dice_viewer.die_shapes(*die))])
+        return np.array(paint(scene, PAPER))
+
+    for colour in COLOURS:
+        pips = (middle(colour, 6) != middle(colour, 1)).any(axis=2)
+        padlock = (middle(colour, 6, True) != middle(colour, 6)).any(axis=2)
+        assert padlock.any()
+        assert not (pips & padlock).any()
+
+
+def test_a_square_is_named_whatever_it_pays():
+    game = ludi_envs.make_game("Bistrio", full_square_points=30, hollow_square_points=25)
+    picture = dice_viewer.picture(game, game.load({"dice": [1] * 9}), ["a", "b"])
+    assert picture.table.description.endswith("30 points, the full square")
+
+
+def test_a_notebook_gets_the_picture_and_a_terminal_the_text():
+    game = ludi_envs.make_game("PictoRace", fixed_stages=True)
+    shown = game.show(state := game.start_deal(0))
+    assert np.array_equal(Image.open(io.BytesIO(shown._repr_png_())), game.picture(state))
+    assert repr(shown) == game.text(state)
+    assert "cannot be slid" in repr(shown)

@@ -12,7 +12,7 @@ from ludi_agents import make_agent
 from ludi_envs import make_game
 
 
-@pytest.mark.parametrize("name", ["race_steps", "race_ends"])
+@pytest.mark.parametrize("name", ["race_steps", "race_ends", "race_house_rules"])
 def test_reference_cases(name):
     for case in reference(name):
         game = make_game("PictoRace-v0", **case["rules"])
@@ -30,7 +30,9 @@ RULE_SETS = st.fixed_dictionaries(
     {
         "players": st.integers(1, 6),
         "variant": st.sampled_from(RACE_VARIANTS),
-        "stages": st.integers(3, 6),
+        "stages": st.integers(1, 6),
+        "fixed_stages": st.booleans(),
+        "tiebreak": st.sampled_from(["none", "stages"]),
         "slides": st.sampled_from([0, 1, 3, "unlimited"]),
         "share_tiles": st.booleans(),
         "max_turns": st.integers(1, 14),
@@ -38,6 +40,7 @@ RULE_SETS = st.fixed_dictionaries(
 )
 
 
+@pytest.mark.bounds
 @given(RULE_SETS, st.integers(0, 2**32), st.sampled_from([0, 0.9]))
 @settings(max_examples=120)
 def test_compiled_rules_agree_with_plain_ones(rules, seed, purpose):

@@ -35,24 +35,13 @@ def is_legal(rules, state, action):
 
 
 @inlined
-def write_mask(rules, state, mask):
-    for action in range(len(mask)):
-        mask[action] = is_legal(rules, state, action)
-
-
-@inlined
-def idle_action(rules):
-    return 0
+def is_valid(rules, state):
+    return 0 <= state[LEFT] <= rules.pile and state[OVER] == (state[LEFT] == 0)
 
 
 @inlined
 def random_action(rules, state, key):
     return 1 + below(derive(key, 0), min(state[LEFT], MOST_TAKEN))
-
-
-@inlined
-def draw_luck(rules, state, key):
-    return 0
 
 
 @inlined

@@ -1,0 +1,242 @@
+"""The race as planes and as a graph, with the same channels, for networks that read a board."""
+
+import functools
+from typing import Any
+
+import numpy as np
+
+from ludi_envs.constants import TO_MOVE, State
+from ludi_envs.game import Game
+from ludi_envs.jit.bits import lowest_bit, write_32_bits
+from ludi_envs.jit.compilation import compiled, inlined
+from ludi_envs.observation import Field, Form, Layout
+from ludi_envs.race.board import tiles_with
+from ludi_envs.race.constants import (
+    COLOURS,
+    MAX_PLAYERS,
+    NEUTRAL,
+    PAWNS,
+    SHAPES,
+    STAGES,
+    TILES,
+    TOKENS,
+    UNLIMITED,
+    UNPLACED,
+    VEHICLES,
+)
+from ludi_envs.race.rules import (
+    RaceRules,
+    departures,
+    is_placing,
+    landings,
+    rival_pawns,
+    stage_cells,
+    stages_left,
+    starting_cells,
+    turns_left,
+)
+
+_HALF_TOKENS, _HALF_TURNS = 2, 16  # the counts that are scaled to a half
+
+
+def _channel(name: str, meaning: str, count: int = 1) -> Field:
+    return Field(name, (count,) if count > 1 else (), 0, 1, meaning)
+
+
+CHANNELS = Layout(
+    _channel("tile", "1 on a tile, 0 in a hole"),
+    _channel("neutral", "1 on a neutral tile"),
+    _channel("figure", "the tile's shape or animal, one-hot", len(SHAPES)),
+    _channel("colour", "the tile's colour, one-hot", len(COLOURS)),
+    _channel("vehicle", "a Jungle tile's vehicle, one-hot", len(VEHICLES)),
+    _channel("stage", "1 on every stage"),
+    _channel("own_pawn", "1 under the observer's pawn"),
+    _channel("own_stage", "1 on each stage that the observer still needs"),
+    _channel("own_landing", "1 where the observer's pawn can land, or be placed"),
+    _channel("to_own_stage", "1 where the observer's pawn could land on such a stage from"),
+    _channel("rival_pawn", "above ½ under a rival's pawn"),
+    _channel("rival_stage", "above ½ on each stage that a rival still needs"),
+    _channel("rival_landing", "1 where a rival's pawn can land"),
+    _channel("to_rival_stage", "1 where a rival's pawn could land on a stage of its own from"),
+    _channel("own_tokens", f"the observer's t slides, as t/(t + {_HALF_TOKENS}); 1 if unlimited"),
+    _channel("rival_tokens", "the same for each rival in playing order, or 0", MAX_PLAYERS - 1),
+    _channel("turns_left", f"the t turns left for each seat, as t/(t + {_HALF_TURNS})"),
+    _channel("placing", "1 until every pawn is placed"),
+    _channel("to_move", f"the seat to move, counted from the observer's, over {MAX_PLAYERS - 1}"),
+    _channel("rivals", f"the number of rivals, over {MAX_PLAYERS - 1}"),
+    _channel("share_tiles", "1 if a pawn may land on another's tile"),
+    _channel("two_must_match", "1 if tiles match on two attributes"),
+)
+(
+    _TILE,
+    _NEUTRAL,
+    _FIGURE,
+    _COLOUR,
+    _VEHICLE,
+    _STAGE,
+    _OWN_PAWN,
+    _OWN_STAGE,
+    _OWN_LANDING,
+    _TO_OWN_STAGE,
+    _RIVAL_PAWN,
+    _RIVAL_STAGE,
+    _RIVAL_LANDING,
+    _TO_RIVAL_STAGE,
+    _OWN_TOKENS,  # this channel, and those after it, are the same on every cell
+    _RIVAL_TOKENS,
+    _TURNS_LEFT,
+    _PLACING,
+    _TO_MOVE,
+    _RIVALS,
+    _SHARE_TILES,
+    _TWO_MUST_MATCH,
+) = CHANNELS.offsets.values()
+_N_CHANNELS = CHANNELS.size
+
+
+def make_form(game: Game, name: str) -> Form:
+    size, cells = game.rules.size, game.rules.size**2
+    shapes: dict[str, tuple[tuple[int, ...], Any]]
+    if name == "planes":
+        kernel, shapes = _write_planes, {"": ((_N_CHANNELS, size, size), np.float32)}
+    else:
+        kernel = _write_graphs
+        shapes = {"nodes": ((cells, _N_CHANNELS), np.float32), "edges": ((cells, cells), np.int8)}
+    return Form(game, name, CHANNELS, shapes, functools.partial(_write, kernel, game.rules))
+
+
+def _write(kernel: Any, rules: RaceRules, states: State, seats: np.ndarray, *arrays: Any) -> None:
+    sets, values = np.empty(_OWN_TOKENS, np.int64), np.empty(_N_CHANNELS, np.float32)
+    kernel(rules, states, seats, sets, values, *arrays)
+
+
+@compiled
+def _write_planes(
+    rules: RaceRules,
+    states: State,
+    seats: np.ndarray,
+    sets: np.ndarray,
+    values: np.ndarray,
+    planes: np.ndarray,
+) -> None:
+    cells = rules.size * rules.size
+    for row in range(len(states)):
+        state, plane = states[row], planes[row]
+        _find_sets(rules, state, seats[row], sets)
+        _find_values(rules, state, seats[row], values)
+        for channel in range(_OWN_TOKENS):
+            _write_set(plane, channel * cells, cells, sets[channel], 1)
+        for channel in range(_OWN_TOKENS, _N_CHANNELS):
+            _write_set(plane, channel * cells, cells, -1, values[channel])
+        _tell_rivals_apart(rules, state, seats[row], plane, cells, 1)
+
+
+@compiled
+def _write_graphs(
+    rules: RaceRules,
+    states: State,
+    seats: np.ndarray,
+    sets: np.ndarray,
+    values: np.ndarray,
+    nodes: np.ndarray,
+    edges: np.ndarray,
+) -> None:
+    cells = rules.size * rules.size
+    for row in range(len(states)):
+        state, node, edge = states[row], nodes[row], edges[row]
+        _find_sets(rules, state, seats[row], sets)
+        _find_values(rules, state, seats[row], values)
+        pawns = rival_pawns(rules, state, seats[row])
+        for cell in range(cells):
+            channels = 0
+            for channel in range(_OWN_TOKENS):
+                channels |= (sets[channel] >> cell & 1) << channel
+            write_32_bits(node, cell * _N_CHANNELS, channels, 1)
+            for channel in range(_OWN_TOKENS, _N_CHANNELS):
+                node[cell, channel] = values[channel]
+            reached = landings(rules, state, cell, pawns) if channels >> _TILE & 1 else 0
+            _write_set(edge, cell * cells, cells, reached, 1)
+        _tell_rivals_apart(rules, state, seats[row], node, 1, _N_CHANNELS)
+
+
+@inlined
+def _write_set(array: np.ndarray, start: int, cells: int, chosen: int, value: float) -> None:
+    """From item `start`, `value` for each of the chosen cells and 0 for the others."""
+    write_32_bits(array, start, chosen, value)
+    write_32_bits(array, start + cells - 32, chosen >> cells - 32, value)
+
+
+@inlined
+def _find_sets(rules: RaceRules, state: State, seat: int, sets: np.ndarray) -> None:
+    """For each channel that differs from cell to cell, the cells where it is not 0."""
+    sets[_TILE], sets[_NEUTRAL] = state[TILES], state[NEUTRAL]
+    for value in range(_COLOUR - _FIGURE):
+        sets[_FIGURE + value] = tiles_with(state, 0, value)
+    for value in range(_VEHICLE - _COLOUR):
+        sets[_COLOUR + value] = tiles_with(state, 1, value)
+    for value in range(_STAGE - _VEHICLE):
+        sets[_VEHICLE + value] = tiles_with(state, 2, value)
+    sets[_STAGE] = stage_cells(rules, state)
+    for channel in range(_OWN_PAWN, _OWN_TOKENS):
+        sets[channel] = 0
+    for other in range(rules.players):
+        side = 0 if other == seat else _RIVAL_PAWN - _OWN_PAWN
+        pawn, pawns = state[PAWNS + other], rival_pawns(rules, state, other)
+        if pawn != UNPLACED:
+            sets[side + _OWN_PAWN] |= 1 << pawn
+            sets[side + _OWN_LANDING] |= landings(rules, state, pawn, pawns)
+        elif other == seat:
+            sets[_OWN_LANDING] = starting_cells(rules, state, pawns)
+        needed = stages_left(rules, state, other)
+        while needed:
+            stage = state[STAGES + lowest_bit(needed)]
+            sets[side + _OWN_STAGE] |= 1 << stage
+            sets[side + _TO_OWN_STAGE] |= departures(rules, state, stage, pawns)
+            needed &= needed - 1
+
+
+@inlined
+def _find_values(rules: RaceRules, state: State, seat: int, values: np.ndarray) -> None:
+    """The channels that are the same on every cell."""
+    for place in range(MAX_PLAYERS):
+        tokens = state[TOKENS + _seat_at(rules, seat, place)] if place < rules.players else 0
+        values[_OWN_TOKENS + place] = 1 if tokens == UNLIMITED else tokens / (tokens + _HALF_TOKENS)
+    turns = turns_left(rules, state)
+    values[_TURNS_LEFT] = turns / (turns + _HALF_TURNS * rules.players)
+    values[_PLACING] = is_placing(state)
+    to_move = state[TO_MOVE] - seat + rules.players * (state[TO_MOVE] < seat)
+    values[_TO_MOVE] = to_move / (MAX_PLAYERS - 1)
+    values[_RIVALS] = (rules.players - 1) / (MAX_PLAYERS - 1)
+    values[_SHARE_TILES] = rules.share_tiles
+    values[_TWO_MUST_MATCH] = rules.matches_needed == 2
+
+
+@inlined
+def _tell_rivals_apart(
+    rules: RaceRules, state: State, seat: int, array: np.ndarray, by_channel: int, by_cell: int
+) -> None:
+    """Lower the rivals' pawns and stages by the weight of each rival that they are not for.
+
+    The weights sum to a half. Each is twice the next, so a value says which rivals are meant.
+    """
+    if rules.players <= 2:
+        return
+    for place in range(1, rules.players):
+        weight = (1 << rules.players - 1 - place) / ((1 << rules.players) - 2)
+        rival = _seat_at(rules, seat, place)
+        others = rival_pawns(rules, state, seat)
+        if state[PAWNS + rival] != UNPLACED:
+            others &= ~(1 << state[PAWNS + rival])
+        while others:
+            array.flat[_RIVAL_PAWN * by_channel + lowest_bit(others) * by_cell] -= weight
+            others &= others - 1
+        for stage in range(rules.stages):
+            index = _RIVAL_STAGE * by_channel + state[STAGES + stage] * by_cell
+            if array.flat[index] and not stages_left(rules, state, rival) >> stage & 1:
+                array.flat[index] -= weight
+
+
+@inlined
+def _seat_at(rules: RaceRules, seat: int, place: int) -> int:
+    """The seat that plays `place` turns after `seat`."""
+    return seat + place - rules.players * (seat + place >= rules.players)
