@@ -21,6 +21,11 @@ def pytest_configure(config):
         os.environ.pop("NUMBA_CACHE_DIR", None)
 
 
+def pytest_collection_modifyitems(items):
+    """The longest test goes first, so that the others run beside it."""
+    items.sort(key=lambda item: item.path.name != "test_bounds.py")
+
+
 @pytest.fixture
 def third_game():
     """Register the game in `sticks/` for one test."""

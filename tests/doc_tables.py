@@ -1,6 +1,7 @@
-"""The docs' tables that come from the code. `python tests/doc_tables.py` writes them anew."""
+"""The docs' tables, made from the code. `python tests/doc_tables.py [PAGE…]` renews them."""
 
 import re
+import sys
 from pathlib import Path
 
 from pydantic import BaseModel
@@ -100,5 +101,5 @@ def with_fresh_tables(page):
 
 
 if __name__ == "__main__":
-    for path in PAGES:
+    for path in map(Path, sys.argv[1:] or PAGES):
         path.write_text(with_fresh_tables(path), "utf-8")

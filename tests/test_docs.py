@@ -1,9 +1,10 @@
+import io
 import re
 import sys
-from pathlib import Path
 
 import pytest
 
+from doc_examples import has_examples, run_examples
 from doc_tables import PAGES, ROOT, with_fresh_tables
 
 EACH_PAGE = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
@@ -29,18 +30,11 @@ def test_the_readme_lists_every_page():
     assert [page.name for page in PAGES[1:] if f"(docs/{page.name})" not in readme] == []
 
 
-@pytest.mark.parametrize(
-    "page", [p for p in PAGES if "```python" in p.read_text("utf-8")], ids=lambda p: p.name
-)
-def test_python_examples_run(page, tmp_path, monkeypatch):
-    """A block whose first line is a comment with a file's name is saved as that file."""
+@pytest.mark.parametrize("page", list(filter(has_examples, PAGES)), ids=lambda page: page.name)
+def test_examples_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(sys, "path", sys.path.copy())
-    namespace = {"__name__": "example"}
-    for block in re.findall(
-        r"^```python\n(.*?)^```", page.read_text("utf-8"), re.DOTALL | re.MULTILINE
-    ):
-        if saved := re.match(r"# (\w+\.py)\n", block):
-            Path(saved[1]).write_text(block, "utf-8")
-        else:
-            exec(compile(block, page.name, "exec"), namespace)
+    # A page is set up but not served, and a person at the terminal leaves at once.
+    monkeypatch.setattr("ludi_cli.play.server.serve", lambda *_: None)
+    monkeypatch.setattr(sys, "stdin", io.StringIO())
+    run_examples(page)

@@ -1,12 +1,14 @@
 """The agents that have a name of their own."""
 
 import inspect
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from ludi_envs.agent import KeyedAgent
 from ludi_envs.errors import LudiError, unknown_name
-from ludi_envs.game import Game
 from ludi_envs.registry import require_part
+
+if TYPE_CHECKING:  # a process that only runs a user's agent does without Numba
+    from ludi_envs.agent import KeyedAgent
+    from ludi_envs.game import Game
 
 # What a name stands for, and the function or class that builds it.
 BUILT_IN = {
@@ -29,11 +31,11 @@ BUILT_IN = {
 }
 
 
-def make_heuristic(game: Game, seed: int | None = None) -> KeyedAgent:
+def make_heuristic(game: "Game", seed: int | None = None) -> "KeyedAgent":
     return require_part(game, "ludi_agents", "heuristic").Heuristic(game, seed)
 
 
-def make_expert(game: Game, seed: int | None = None, **options: Any) -> KeyedAgent:
+def make_expert(game: "Game", seed: int | None = None, **options: Any) -> "KeyedAgent":
     """Each game's expert takes options of its own."""
     build = require_part(game, "ludi_agents", "expert").make_expert
     _, _, *allowed = inspect.signature(build).parameters
