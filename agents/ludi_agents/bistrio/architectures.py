@@ -13,8 +13,19 @@ class DiceOptions(ScorerOptions):
     """How many three-way products of the colours make up a reroll's logit; a multiple of 8."""
 
 
-_POLICIES, _FEATURES = f"{__package__}.policies", f"{__package__}.features"
+_PRICES = ("line_points", "crossing_points", "hollow_square_points", "full_square_points")
+RULES_THAT_MATTER = ("variant", "runs", "must_improve", *_PRICES)
+
 POLICIES = {
-    "DicePolicy": Architecture(f"{_POLICIES}:DicePolicy", DiceOptions, f"{_FEATURES}:KeptDice"),
-    "OddsPolicy": Architecture(f"{_POLICIES}:OddsPolicy", ScorerOptions, f"{_FEATURES}:Odds"),
+    name: Architecture(
+        f"{__package__}.policies:{name}",
+        options,
+        f"{__package__}.features:{reads}",
+        tied_to=_PRICES,
+    )
+    for name, options, reads in (
+        ("DicePolicy", DiceOptions, "KeptDice"),
+        ("KeepPolicy", DiceOptions, "KeptDice"),
+        ("OddsPolicy", ScorerOptions, "Odds"),
+    )
 }

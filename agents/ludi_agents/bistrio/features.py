@@ -2,15 +2,7 @@
 
 import numpy as np
 
-from ludi_agents.bistrio.odds import (
-    FACES,
-    KEEP_INDEX,
-    KEEPS,
-    LEVELS,
-    N_LEVELS,
-    level_odds,
-    odds_row,
-)
+from ludi_agents.bistrio.odds import FACES, KEEP_INDEX, KEEPS, level_odds, odds_row, score_levels
 from ludi_agents.networks.wrappers import FEATURE_LIMIT
 from ludi_envs.bistrio.constants import HAND_INDEX, MAX_PLAYERS, N_ACTIONS
 from ludi_envs.bistrio.observation import LAYOUT, POINTS_UNIT, ROUNDS_UNIT
@@ -18,9 +10,9 @@ from ludi_envs.envs.buffers import Recycler
 from ludi_envs.game import Game
 from ludi_envs.jit.compilation import compiled
 
-# The context begins with the throw's score, one-hot. These follow; points count in `POINTS`.
-SCORE, LEAD, TO_TARGET = range(N_LEVELS, N_LEVELS + 3)
-CONTEXT_SIZE = N_LEVELS + 13
+# The first columns of a standing. Points count in `POINTS`.
+SCORE, LEAD, TO_TARGET = range(3)
+STANDING_SIZE = 13
 POINTS = 32
 
 # By kept dice: whether there are at least one, two and three of each face.
@@ -39,7 +31,7 @@ def hands(observations: np.ndarray) -> np.ndarray:
     return HAND_INDEX[faces[..., 0], faces[..., 1], faces[..., 2]]
 
 
-def context(observations: np.ndarray) -> np.ndarray:
+def standing(observations: np.ndarray) -> np.ndarray:
     """The score, the scoreboard and the clock. A lone player's total is left out: it is sunk."""
     score, rolls, rounds_left, target, players, seat = (
         observations[:, LAYOUT.offsets[name]]
@@ -63,24 +55,30 @@ def context(observations: np.ndarray) -> np.ndarray:
         np.minimum(rolls, 4) / 4,
         rolls == 3,
     ]
-    features = np.column_stack([score[:, np.newaxis] == LEVELS, *columns]).astype(np.float32)
+    features = np.column_stack(columns).astype(np.float32)
     features[:, TO_TARGET] /= FEATURE_LIMIT
     return features.clip(-FEATURE_LIMIT, FEATURE_LIMIT)
+
+
+def context(observations: np.ndarray, levels: np.ndarray) -> np.ndarray:
+    """Which of the possible scores the throw has, one-hot, and then the standing."""
+    scores = observations[:, LAYOUT.span("score")]
+    return np.concatenate([scores == levels, standing(observations)], axis=1)
 
 
 class KeptDice:
     """The observation rearranged, and nothing from the rules: the dice that each action keeps."""
 
-    context_size = CONTEXT_SIZE
     action_size = 3 * KEPT_FACES.shape[1]
 
     def __init__(self, game: Game) -> None:
-        pass
+        self.levels = score_levels(game)
+        self.context_size = len(self.levels) + STANDING_SIZE
 
     def dense(self, observations: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         keeps = KEEP_INDEX[hands(observations)]
         colours = [KEPT_FACES[keeps[:, colour, _ACTIONS >> 3 * colour & 7]] for colour in range(3)]
-        return context(observations), np.concatenate(colours, axis=2)
+        return context(observations, self.levels), np.concatenate(colours, axis=2)
 
 
 class Odds:
@@ -89,21 +87,20 @@ class Odds:
     The context gains, for each score, the best chance that any one reroll has of it.
     """
 
-    context_size = CONTEXT_SIZE + N_LEVELS
-    action_size = N_LEVELS
-
     def __init__(self, game: Game) -> None:
-        self._runs, self._must_improve = game.options["runs"], game.options["must_improve"]
+        self._game, self.levels = game, score_levels(game)
+        self.action_size = len(self.levels)
+        self.context_size = 2 * len(self.levels) + STANDING_SIZE
         self._room = Recycler((0,), np.float32)
 
     def dense(self, observations: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        plain = context(observations)
-        lost = plain[:, :N_LEVELS].argmax(axis=1) * self._must_improve
+        plain, count = context(observations, self.levels), len(self.levels)
+        lost = plain[:, :count].argmax(axis=1) * self._game.options["must_improve"]
         if self._room.shape[0] < len(observations):
-            self._room = Recycler((len(observations), N_ACTIONS, N_LEVELS), np.float32)
+            self._room = Recycler((len(observations), N_ACTIONS, count), np.float32)
         odds = self._room.empty()[: len(observations)]
-        best = np.zeros((len(observations), N_LEVELS), np.float32)
-        _gather(level_odds(self._runs), KEEP_INDEX[hands(observations)], lost, odds, best)
+        best = np.zeros((len(observations), count), np.float32)
+        _gather(level_odds(self._game), KEEP_INDEX[hands(observations)], lost, odds, best)
         return np.concatenate([plain, best], axis=1), odds
 
 
@@ -111,19 +108,20 @@ class Odds:
 def _gather(
     table: np.ndarray, keeps: np.ndarray, lost: np.ndarray, odds: np.ndarray, best: np.ndarray
 ) -> None:
+    count = odds.shape[2]
     for row in range(len(keeps)):
-        for level in range(N_LEVELS):
+        for level in range(count):
             odds[row, 0, level] = 0
         for action in range(1, N_ACTIONS):
             white, red = keeps[row, 0, action & 7], keeps[row, 1, action >> 3 & 7]
             chances = table[odds_row(white, red, keeps[row, 2, action >> 6])]
-            for level in range(N_LEVELS):
+            for level in range(count):
                 odds[row, action, level] = chances[level]
         for action in range(1, N_ACTIONS):
             for level in range(1, lost[row] + 1):
                 odds[row, action, 0] += odds[row, action, level]
                 odds[row, action, level] = 0
-        for level in range(lost[row] + 1, N_LEVELS):
+        for level in range(lost[row] + 1, count):
             most = np.float32(0)
             for action in range(1, N_ACTIONS):
                 most = max(most, odds[row, action, level])

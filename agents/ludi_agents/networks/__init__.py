@@ -7,8 +7,11 @@ from ludi_agents.networks.architectures import policy_class
 from ludi_agents.networks.wrappers import FeatureObservation, VectorFeatureObservation
 
 __all__ = [
+    "CnnPolicy",
     "DicePolicy",
     "FeatureObservation",
+    "GraphPolicy",
+    "KeepPolicy",
     "OddsPolicy",
     "RoutePolicy",
     "VectorFeatureObservation",

@@ -2,18 +2,16 @@
 
 import contextlib
 from collections.abc import Iterator
-from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
 from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
+from stable_baselines3.common.utils import obs_as_tensor
 
-from ludi_agents.networks.model import read_model
 from ludi_agents.networks.policies import ScoringPolicy
-from ludi_agents.networks.sb3_zip import read_zip
 from ludi_envs.agent import KeyedAgent
 from ludi_envs.constants import State
-from ludi_envs.errors import LudiError
 from ludi_envs.game import Game
 from ludi_envs.options import true_or_false
 from ludi_envs.randomness import uniform_each
@@ -22,17 +20,23 @@ _ROWS_AT_ONCE = 512  # keeps a large batch's work in the processor's cache
 
 
 class NetworkAgent(KeyedAgent):
-    """Plays the policy's likeliest legal action, or draws one if not `deterministic`."""
+    """Plays the policy's likeliest legal action, or draws one if not `deterministic`.
+
+    The policy is an actor-critic of Stable-Baselines3 or sb3-contrib, and reads the given `form`.
+    """
+
+    _form = "flat"  # for agents inside environments that version 1 pickled
 
     def __init__(
         self,
-        policy: MaskableActorCriticPolicy,
+        policy: Any,
         game: Game,
         seed: int | None = 0,
         deterministic: bool = True,
+        form: str = "flat",
     ) -> None:
         super().__init__(game, seed)
-        self._policy = policy
+        self._policy, self._form = policy, form
         self._deterministic = true_or_false("deterministic", deterministic)
 
     def choose(self, states: State, keys: np.ndarray) -> np.ndarray:
@@ -40,33 +44,29 @@ class NetworkAgent(KeyedAgent):
         with torch.no_grad(), torch_threads(1):
             for first in range(0, len(states), _ROWS_AT_ONCE):
                 rows = slice(first, first + _ROWS_AT_ONCE)
-                actions[rows] = self._pick(*self.game.views(states[rows]), keys[rows])
+                observations, masks = self.game.views(states[rows])
+                if self._form != "flat":
+                    observations = self.game.observe(states[rows], form=self._form)
+                actions[rows] = self._pick(self._logits(observations, masks), masks, keys[rows])
         return actions
 
-    def _pick(self, observations: np.ndarray, masks: np.ndarray, keys: np.ndarray) -> np.ndarray:
+    def _logits(self, observations: Any, masks: np.ndarray) -> torch.Tensor:
         policy = self._policy
         if isinstance(policy, ScoringPolicy):
-            scores = policy.assess(observations)[0]
-        else:
-            scores = policy.action_net(
-                policy.mlp_extractor.forward_actor(torch.as_tensor(observations))
-            )
-        logits = np.where(masks, np.nan_to_num(scores.numpy()), -np.inf)
+            return policy.assess(observations)[0]
+        seen: Any = obs_as_tensor(observations, policy.device)
+        if type(policy) is MaskableActorCriticPolicy:  # spares building a distribution
+            features = policy.pi_features_extractor(seen)
+            return policy.action_net(policy.mlp_extractor.forward_actor(features))
+        masking = {"action_masks": masks} if isinstance(policy, MaskableActorCriticPolicy) else {}
+        return policy.get_distribution(seen, **masking).distribution.logits
+
+    def _pick(self, scores: torch.Tensor, masks: np.ndarray, keys: np.ndarray) -> np.ndarray:
+        logits = np.where(masks, np.nan_to_num(scores.cpu().numpy()), -np.inf)
         if self._deterministic:
             return logits.argmax(axis=1)
         running = np.exp(logits - logits.max(axis=1, keepdims=True)).cumsum(axis=1, dtype=float)
         return (running > uniform_each(keys)[:, None] * running[:, -1:]).argmax(axis=1)
-
-
-def load_agent(
-    path: Path, game: Game, seed: int | None, deterministic: bool = True
-) -> NetworkAgent:
-    """The agent of a run folder, a model's folder or a `.zip` saved by sb3-contrib."""
-    model = read_model(path) if path.is_dir() else read_zip(path, game)
-    try:
-        return NetworkAgent(model.build(game), game, seed, deterministic)
-    except LudiError as error:
-        raise LudiError(f"{path}: {error}") from None
 
 
 @contextlib.contextmanager
@@ -80,3 +80,11 @@ def torch_threads(count: int) -> Iterator[None]:
     finally:
         if before != count:
             torch.set_num_threads(before)
+
+
+def __getattr__(name: str) -> Any:  # until the factory has switched to `loading`
+    if name != "load_agent":
+        raise AttributeError(name)
+    from ludi_agents.networks.loading import load_agent
+
+    return load_agent

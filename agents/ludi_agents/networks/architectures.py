@@ -1,9 +1,11 @@
 """The policies by name, and the options that each takes. Only these can come out of a file."""
 
 import pkgutil
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Annotated, Any
 
+from gymnasium.spaces import Dict
 from pydantic import BeforeValidator, Field, field_validator
 
 from ludi_envs.configs import Section, Whole
@@ -15,7 +17,11 @@ from ludi_envs.registry import GAMES, find_part, game_class
 MAX_WIDTH = 4096
 MAX_LAYERS = 16
 
-ACTIVATIONS = ("ReLU", "Tanh", "ELU", "GELU", "LeakyReLU", "SiLU", "Sigmoid", "Mish", "Softplus")
+ACTIVATIONS = (
+    *("ReLU", "Tanh", "ELU", "GELU", "LeakyReLU", "SiLU", "Sigmoid", "Mish", "Softplus", "SELU"),
+    *("CELU", "PReLU", "RReLU", "ReLU6", "Hardtanh", "Hardswish", "Hardsigmoid", "Hardshrink"),
+    *("LogSigmoid", "Softsign", "Softshrink", "Tanhshrink", "Identity"),
+)
 
 Widths = Annotated[list[Annotated[Whole, Field(ge=1, le=MAX_WIDTH)]], Field(max_length=MAX_LAYERS)]
 Activation = Annotated[
@@ -55,14 +61,17 @@ class ScorerOptions(Section):
 
 @dataclass(frozen=True)
 class Architecture:
-    """A game lists its own by name, as `POLICIES` in its part `architectures`."""
+    """A game's part `architectures` lists its own as `POLICIES`, beside `RULES_THAT_MATTER`."""
 
     policy: str
     options: type[Section]
     features: str | None = None
+    observation: str | None = "flat"  # None for a policy that reads any form
+    tied_to: Sequence[str] = ()  # rule options that a trained model cannot play otherwise
+    deterministic: bool = True  # whether its agent plays the likeliest action unless told
 
 
-_STOCK = {"MlpPolicy": Architecture("sb3_contrib.ppo_mask:MlpPolicy", MlpOptions)}
+_STOCK = {"MlpPolicy": Architecture("sb3_contrib.ppo_mask:MlpPolicy", MlpOptions, observation=None)}
 
 
 def policies_of(game: Game | type[Game]) -> dict[str, Architecture]:
@@ -92,11 +101,35 @@ def policy_name(name: object, game: Game) -> str:
     return chosen
 
 
-def policy_arguments(name: str, options: dict[str, Any], game: Game) -> tuple[Any, dict[str, Any]]:
+def architecture(name: str, game: Game) -> Architecture:
+    return policies_of(game)[policy_name(name, game)]
+
+
+def observation_form(name: str, form: object, game: Game) -> str:
+    """The form of observation that `form` means, which must be one that the policy reads."""
+    chosen, needed = game.form(form).name, architecture(name, game).observation
+    if needed not in (None, chosen):
+        raise LudiError(f'{name} reads the observation "{needed}", not "{chosen}"')
+    return chosen
+
+
+def rules_that_matter(game: Game) -> Sequence[str]:
+    """The options that change a game's scores or legal moves. If it does not say, any may."""
+    own = find_part(game, "ludi_agents", "architectures")
+    return own.RULES_THAT_MATTER if own else [name for name in game.options if name != "players"]
+
+
+def policy_arguments(
+    name: str, options: dict[str, Any], game: Game, observation: str = "flat"
+) -> tuple[Any, dict[str, Any]]:
     """The class and the `policy_kwargs` that MaskablePPO takes, from checked options."""
     activation = pkgutil.resolve_name(f"torch.nn:{options['activation_fn']}")
-    rules = {} if name in _STOCK else {"rules": game.options}
-    return policy_class(name), {**options, "activation_fn": activation, **rules}
+    arguments = {**options, "activation_fn": activation}
+    if name not in _STOCK:
+        return policy_class(name), {**arguments, "rules": game.stored_options}
+    if isinstance(game.form(observation).space(), Dict):
+        return pkgutil.resolve_name("sb3_contrib.ppo_mask:MultiInputPolicy"), arguments
+    return policy_class(name), arguments
 
 
 def __getattr__(name: str) -> Any:  # until its users have switched to `policies_of`

@@ -3,29 +3,37 @@
 Nothing in either can run code: the description only names one of Ludi's own architectures.
 """
 
+import hashlib
 import itertools
 import json
+import warnings
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import safetensors
-import safetensors.torch
 import torch
 from gymnasium.spaces import Discrete
 from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
 
-from ludi_agents.networks.architectures import all_policies, policy_arguments, policy_name
+from ludi_agents.networks.agent import NetworkAgent
+from ludi_agents.networks.architectures import (
+    architecture,
+    observation_form,
+    policy_arguments,
+    policy_name,
+    rules_that_matter,
+)
 from ludi_envs.configs import validate
-from ludi_envs.errors import LudiError, shown
+from ludi_envs.errors import LudiError, LudiWarning, shown
 from ludi_envs.game import Game
 from ludi_envs.io.documents import Document, read_file
 from ludi_envs.io.formats import check_format
-from ludi_envs.io.storage import atomic_write, write_text
+from ludi_envs.io.storage import write_text
+from ludi_envs.io.tensors import read_tensors, write_tensors
 from ludi_envs.registry import game_class
 
 MODEL_FORMAT = 1
-MAX_WEIGHT_BYTES = 2**31
 DESCRIPTION_FILE, WEIGHTS_FILE = "model.json", "model.safetensors"
 
 Weights = dict[str, torch.Tensor]
@@ -33,66 +41,97 @@ Weights = dict[str, torch.Tensor]
 
 @dataclass(frozen=True)
 class Model:
-    """A policy's architecture and weights, and the game that it was trained on."""
+    """A policy's architecture and weights, and the game and observation that it was trained on."""
 
     game: Game
     policy: str
     policy_kwargs: dict[str, Any]
     weights: Weights
+    observation: str = "flat"
+
+    def agent(
+        self, game: Game, seed: int | None = 0, deterministic: bool | None = None
+    ) -> NetworkAgent:
+        policy = self.build(game)
+        if deterministic is None:
+            deterministic = architecture(self.policy, game).deterministic
+        return NetworkAgent(policy, game, seed, deterministic, self.observation)
 
     def build(self, game: Game) -> MaskableActorCriticPolicy:
         """The policy, ready to play `game`. The global generators are left as they were."""
-        if (game.id, _fields(game)) != (self.game.id, _fields(self.game)):
-            raise LudiError(
-                f"this model was trained on {self.game!r} and cannot play {game!r}: "
-                "the game and the grid's size must be the same"
-            )
+        if game.id != self.game.id:
+            raise self._cannot_play(game, "that is another game")
+        if changes := _changes(self.game, game, architecture(self.policy, game).tied_to):
+            raise self._cannot_play(game, f"a {self.policy} cannot follow {changes}")
         widths = self.policy_kwargs["net_arch"]
         towers = widths.values() if isinstance(widths, dict) else [widths]
         described = sum(a * b for tower in towers for a, b in itertools.pairwise(tower))
         # Checked before building, which would take minutes for the largest description.
         if described > sum(tensor.numel() for tensor in self.weights.values()):
             raise LudiError(f"the weights do not fit the {self.policy} described: they are too few")
-        policy_class, arguments = policy_arguments(self.policy, self.policy_kwargs, game)
+        kind, arguments = policy_arguments(self.policy, self.policy_kwargs, game, self.observation)
         if self.policy == "MlpPolicy":
             arguments["ortho_init"] = False  # slow, and the weights are about to be replaced
+        space = game.form(self.observation).space()
         with torch.random.fork_rng(devices=[]):
-            policy = policy_class(
-                game.layout.space(), Discrete(game.n_actions), _no_rate, **arguments
+            policy = kind(space, Discrete(game.n_actions), _no_rate, **arguments).float()
+        misfits = self.load_into(policy) or sorted(self.weights.keys() - policy.state_dict().keys())
+        if misfits and _fields(game, self.observation) != _fields(self.game, self.observation):
+            raise self._cannot_play(game, f"its {self.policy} fits only observations of one size")
+        if misfits:
+            raise LudiError(
+                f"the weights do not fit the {self.policy} described, at {shown(misfits[0])}"
             )
-        needed = policy.state_dict()
-        for name in sorted(needed.keys() | self.weights.keys()):
-            if (
-                name not in needed
-                or name not in self.weights
-                or needed[name].shape != self.weights[name].shape
-            ):
-                raise LudiError(
-                    f"the weights do not fit the {self.policy} described, at {shown(name)}"
-                )
-            if not self.weights[name].isfinite().all():
-                raise LudiError(f"the weights {shown(name)} are not all finite numbers")
-        policy.load_state_dict(self.weights)
         policy.set_training_mode(False)
         return policy
+
+    def load_into(self, policy: torch.nn.Module) -> list[str]:
+        """Copy each weight whose shape fits, and return the names of the policy's others."""
+        needed = policy.state_dict()
+        fitting = {
+            name: tensor
+            for name, tensor in self.weights.items()
+            if name in needed and needed[name].shape == tensor.shape
+        }
+        for name, tensor in fitting.items():
+            if not tensor.isfinite().all():
+                raise LudiError(f"the weights {shown(name)} are not all finite numbers")
+        policy.load_state_dict(fitting, strict=False)
+        return sorted(needed.keys() - fitting.keys())
 
     def save(self, folder: Path) -> None:
         description = {
             "format": MODEL_FORMAT,
             "game": self.game.id,
-            "rules": self.game.options,
+            "rules": self.game.stored_options,
             "policy": self.policy,
             "policy_kwargs": self.policy_kwargs,
-            "observation": _fields(self.game),
+            "form": self.observation,
+            "observation": _fields(self.game, self.observation),
         }
         folder.mkdir(exist_ok=True)
-        with atomic_write(folder / WEIGHTS_FILE) as file:
-            file.write(safetensors.torch.save(self.weights))
+        arrays = {name: tensor.cpu().numpy() for name, tensor in self.weights.items()}
         write_text(folder / DESCRIPTION_FILE, json.dumps(description, indent=1) + "\n")
+        write_tensors(folder / WEIGHTS_FILE, arrays, {"description": _digest(description)})
+
+    def _cannot_play(self, game: Game, cause: str) -> LudiError:
+        return LudiError(
+            f"this model was trained on {self.game!r} and cannot play {game!r}: {cause}"
+        )
 
 
 def copy_weights(policy: torch.nn.Module) -> Weights:
     return {name: tensor.clone().contiguous() for name, tensor in policy.state_dict().items()}
+
+
+def warn_of_other_rules(name: object, known: Game, game: Game) -> None:
+    """Warn if `game` has other scores or legal moves than the rules that a model knows."""
+    if changes := _changes(known, game, rules_that_matter(game)):
+        warnings.warn(
+            f"{name} was trained on other rules, and may play these badly: {changes}",
+            LudiWarning,
+            stacklevel=2,
+        )
 
 
 def read_model(folder: Path) -> Model:
@@ -105,38 +144,48 @@ def read_model(folder: Path) -> Model:
     if not isinstance(described, dict) or "format" not in described:
         raise document.error([], "this is not the description of a model")
     check_format(folder / DESCRIPTION_FILE, described["format"], MODEL_FORMAT)
+    if described.get("algo") == "search":
+        raise LudiError(f"{folder} holds a value learned by algo: search, and no policy for PPO")
     try:
         game = game_class(described.get("game")).from_stored(described.get("rules"))
         policy = policy_name(described.get("policy"), game)
-        if described.get("observation") != _fields(game):
+        form = observation_form(policy, described.get("form", "flat"), game)
+        if described.get("observation") != _fields(game, form):
             raise LudiError(f"the observation described is not that of {game!r}")
     except LudiError as error:
         raise document.locate(error) from None
-    return Model(
-        game, policy, checked_options(document, policy), read_tensors(folder / WEIGHTS_FILE)[0]
+    options = checked_options(document, policy, game)
+    arrays, notes = read_tensors(folder / WEIGHTS_FILE)
+    if "description" in notes and notes["description"] != _digest(described):
+        raise LudiError(
+            f"{folder / DESCRIPTION_FILE} is not the description that {WEIGHTS_FILE} was saved "
+            "with: it is damaged, edited or from another run"
+        )
+    weights = {name: torch.from_numpy(array) for name, array in arrays.items()}
+    return Model(game, policy, options, weights, form)
+
+
+def checked_options(document: Document, policy: str, game: Game) -> dict[str, Any]:
+    return validate(document, architecture(policy, game).options, "policy_kwargs").model_dump()
+
+
+def _changes(trained: Game, game: Game, names: Iterable[str]) -> str:
+    return ", ".join(
+        f"{name}={game.options[name]} in place of {trained.options[name]}"
+        for name in names
+        if game.options[name] != trained.options[name]
     )
 
 
-def checked_options(document: Document, policy: str) -> dict[str, Any]:
-    return validate(document, all_policies()[policy].options, "policy_kwargs").model_dump()
+def _digest(description: dict[str, Any]) -> str:
+    return hashlib.sha256(json.dumps(description, sort_keys=True).encode()).hexdigest()
 
 
-def read_tensors(path: Path) -> tuple[Weights, dict[str, str]]:
-    """The tensors and the notes of a safetensors file, copied out so that it can be replaced."""
-    try:
-        if path.stat().st_size > MAX_WEIGHT_BYTES:
-            raise LudiError(f"{path} is larger than the limit of {MAX_WEIGHT_BYTES:,} bytes")
-        with safetensors.safe_open(path, "pt") as file:
-            names = file.keys()
-            return {name: file.get_tensor(name).clone() for name in names}, file.metadata() or {}
-    except (OSError, safetensors.SafetensorError) as error:
-        raise LudiError(
-            f"cannot read {path}: {getattr(error, 'strerror', None) or error}"
-        ) from None
-
-
-def _fields(game: Game) -> list[dict[str, Any]]:
-    return [{"name": f.name, "shape": list(f.shape), "unit": f.unit} for f in game.layout]
+def _fields(game: Game, form: str) -> list[dict[str, Any]]:
+    if form == "flat":
+        return [{"name": f.name, "shape": list(f.shape), "unit": f.unit} for f in game.layout]
+    shapes = game.form(form).shapes
+    return [{"name": key or form, "shape": list(shape)} for key, (shape, _) in shapes.items()]
 
 
 def _no_rate(progress_remaining: float) -> float:

@@ -27,6 +27,8 @@ class ScoringPolicy(MaskableActorCriticPolicy):
     """
 
     game_id: ClassVar[str]
+    form: ClassVar[str] = "flat"
+    sizes: ClassVar[Sequence[str]] = ()  # a subclass's own arguments, kept as attributes
 
     def __init__(
         self,
@@ -39,11 +41,14 @@ class ScoringPolicy(MaskableActorCriticPolicy):
         **options: Any,
     ) -> None:
         game = make_game(self.game_id, **(rules or {}))
-        if observation_space.shape != (game.layout.size,):
+        if _shapes(observation_space) != _shapes(game.form(self.form).space()):
             raise LudiError(
                 f"{type(self).__name__} was given the rules {game!r}, but other observations: "
-                'pass policy_kwargs={"rules": env.unwrapped.game.options}, and no wrapper'
+                f'make the environment with observation="{self.form}" and no wrapper, '
+                'and pass policy_kwargs={"rules": env.unwrapped.game.options}'
             )
+        if isinstance(net_arch, Mapping):
+            raise LudiError(f"{type(self).__name__} takes net_arch as one list, such as [64, 64]")
         self.game = game
         super().__init__(
             observation_space, action_space, lr_schedule, list(net_arch), activation_fn, **options
@@ -53,7 +58,7 @@ class ScoringPolicy(MaskableActorCriticPolicy):
     def build_layers(self) -> None: ...
 
     @abstractmethod
-    def assess(self, observations: np.ndarray) -> tuple[torch.Tensor, torch.Tensor]:
+    def assess(self, observations: Any) -> tuple[torch.Tensor, torch.Tensor]:
         """Every action's logit, and the position's value."""
 
     def perceptron(self, inputs: int, outputs: int, gain: float) -> nn.Sequential:
@@ -61,11 +66,13 @@ class ScoringPolicy(MaskableActorCriticPolicy):
         widths = [inputs, *self.net_arch]
         layers: list[nn.Module] = []
         for before, after in itertools.pairwise(widths):
-            layers += [nn.Linear(before, after), self.activation_fn()]
-            self.init_weights(layers[-2], gain=2**0.5)
-        layers.append(nn.Linear(widths[-1], outputs))
-        self.init_weights(layers[-1], gain=gain)
-        return nn.Sequential(*layers)
+            layers += [self.linear(before, after, gain=2**0.5), self.activation_fn()]
+        return nn.Sequential(*layers, self.linear(widths[-1], outputs, gain))
+
+    def linear(self, inputs: int, outputs: int, gain: float) -> nn.Linear:
+        layer = nn.Linear(inputs, outputs)
+        self.init_weights(layer, gain)
+        return layer
 
     def tensor(self, array: np.ndarray) -> torch.Tensor:
         return torch.as_tensor(array, device=self.device)
@@ -76,10 +83,13 @@ class ScoringPolicy(MaskableActorCriticPolicy):
         self, obs: torch.Tensor, deterministic: bool = False, action_masks: Any = None
     ) -> tuple[torch.Tensor, torch.Tensor, torch.Tensor]:
         log_chances, values = self._log_chances(obs, action_masks)
+        chances = log_chances.exp().nan_to_num(1)
+        if action_masks is not None:  # a masked action's chance is tiny, but must be none
+            chances = chances * self._allowed(action_masks)
         if deterministic:
-            actions = log_chances.argmax(dim=1, keepdim=True)
+            actions = chances.argmax(dim=1, keepdim=True)
         else:
-            running = log_chances.exp().cumsum(dim=1)
+            running = chances.cumsum(dim=1)
             draws = torch.rand_like(values) * (1 - 1e-6) * running[:, -1:]
             actions = torch.searchsorted(running, draws, right=True)
         return actions[:, 0], values, log_chances.gather(1, actions)[:, 0]
@@ -102,10 +112,12 @@ class ScoringPolicy(MaskableActorCriticPolicy):
     def _log_chances(self, obs: torch.Tensor, masks: Any) -> tuple[torch.Tensor, torch.Tensor]:
         logits, values = self.assess(_array(obs))
         if masks is not None:
-            allowed = torch.as_tensor(masks, device=self.device).reshape(logits.shape)
-            logits = logits + (1 - allowed.float()) * FORBIDDEN
+            logits = logits + (1 - self._allowed(masks)) * FORBIDDEN
         # Below this a chance is denormal or zero, which makes exp many times slower.
         return logits.log_softmax(dim=1).clamp(min=-80), values
+
+    def _allowed(self, masks: Any) -> torch.Tensor:
+        return torch.as_tensor(masks, device=self.device).reshape(-1, self.game.n_actions).float()
 
     def _build(self, lr_schedule: Schedule) -> None:
         self.build_layers()
@@ -113,7 +125,8 @@ class ScoringPolicy(MaskableActorCriticPolicy):
         self.optimizer = self.optimizer_class(self.parameters(), **options)
 
     def _get_constructor_parameters(self) -> dict[str, Any]:
-        return {**super()._get_constructor_parameters(), "rules": self.game.options}
+        own = {name: getattr(self, name) for name in self.sizes}
+        return {**super()._get_constructor_parameters(), **own, "rules": self.game.stored_options}
 
 
 def __getattr__(name: str) -> Any:
@@ -121,5 +134,15 @@ def __getattr__(name: str) -> Any:
     return policy_class(name)
 
 
-def _array(observations: torch.Tensor) -> np.ndarray:
+def _array(observations: Any) -> Any:
+    if isinstance(observations, Mapping):
+        return {key: part.detach().cpu().numpy() for key, part in observations.items()}
     return observations.detach().float().cpu().numpy()
+
+
+def _shapes(space: spaces.Space) -> Any:
+    return (
+        {k: part.shape for k, part in space.items()}
+        if isinstance(space, spaces.Dict)
+        else space.shape
+    )

@@ -1,61 +1,73 @@
-"""Reading the `.zip` that sb3-contrib's `MaskablePPO.save` writes, without unpickling it.
+"""Reading the zip that a Stable-Baselines3 or sb3-contrib model saves, with no unpickling.
 
 Beside each pickled field, the archive holds a plain-text copy meant for people. The
 architecture is taken from those, and the weights through torch's weights-only loader.
 """
 
+import ast
+import base64
+import contextlib
 import io
 import json
 import pickle
+import pickletools
 import re
+import warnings
 import zipfile
 import zlib
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import torch
 
-from ludi_agents.networks.architectures import policy_name
-from ludi_agents.networks.model import MAX_WEIGHT_BYTES, Model, Weights, checked_options
-from ludi_envs.errors import LudiError, shown
+from ludi_agents.networks.architectures import all_policies, observation_form, policy_name
+from ludi_agents.networks.model import Model, Weights, checked_options
+from ludi_envs.errors import LudiError, LudiWarning, shown
 from ludi_envs.game import Game
 from ludi_envs.io.documents import Document
+from ludi_envs.io.tensors import MAX_BYTES
+from ludi_envs.registry import GAMES, game_class
 
 MAX_DATA_BYTES = 2**28
 
-# Settings that change how a policy learns, but not how it plays.
-_IGNORED = (":type:", ":serialized:", "optimizer_class", "optimizer_kwargs", "rules")
-_DEFAULTS: dict[str, Any] = {
-    "normalize_images": (True, False),
-    "share_features_extractor": (True, False),
-    "features_extractor_class": (
-        "<class 'stable_baselines3.common.torch_layers.FlattenExtractor'>",
-    ),
-    "features_extractor_kwargs": (None, {}),
-}
+_DQN = "stable_baselines3.dqn.policies"
+_STOCK = ("sb3_contrib.common.maskable.policies", "stable_baselines3.common.policies", _DQN)
+_FLATTENERS = r"<class 'stable_baselines3\.common\.torch_layers\.(Flatten|Combined)Extractor'>"
+# Settings that change how a policy learns, but not how it plays these games.
+_IGNORED = (
+    *(":type:", ":serialized:", "rules", "optimizer_class", "optimizer_kwargs", "ortho_init"),
+    *("normalize_images", "share_features_extractor", "features_extractor_kwargs"),
+    *("use_sde", "log_std_init", "full_std", "use_expln", "squash_output"),
+)
+_OWN_CLASS = "wrap it in an agent class of your own"
 
 
 def read_zip(path: Path, game: Game) -> Model:
-    """The model in `path`. The archive names no rules, so it is taken to be for `game`."""
+    """The model in `path`. Unless its policy names rules, it is taken to be for `game`."""
     try:
         with zipfile.ZipFile(path) as archive:
             data = json.loads(_member(archive, "data", MAX_DATA_BYTES))
-            weights = _weights(_member(archive, "policy.pth", MAX_WEIGHT_BYTES))
-        _check_spaces(data, game)
-        policy = policy_name(_policy(data["policy_class"]), game)
-        options = checked_options(
-            Document({"policy_kwargs": _options(data["policy_kwargs"])}), policy
-        )
+            weights = _weights(_member(archive, "policy.pth", MAX_BYTES))
+        model = _model(data, weights, game)
+        if doubt := _check_observations(data, model):
+            message = f"{path} {doubt}, and may play badly on the plain ones that it gets here"
+            warnings.warn(message, LudiWarning, stacklevel=2)
     except LudiError as error:
         raise LudiError(f"cannot use {path}: {error}") from None
-    except (OSError, zipfile.BadZipFile, zlib.error, RuntimeError) as error:
-        raise LudiError(f"cannot read {path} as a saved MaskablePPO: {error}") from None
-    except (KeyError, TypeError, ValueError, AttributeError):
-        raise LudiError(f"cannot use {path}: its plain fields describe no MaskablePPO") from None
-    return Model(game, policy, options, weights)
+    except (OSError, EOFError, zipfile.BadZipFile, zlib.error, RuntimeError) as error:
+        cause = getattr(error, "strerror", None) or error
+        raise LudiError(f"cannot read {path} as a saved Stable-Baselines3 model: {cause}") from None
+    except KeyError as error:
+        raise LudiError(f"cannot use {path}: its data lacks the field {error}") from None
+    except (TypeError, ValueError, AttributeError, SyntaxError) as error:
+        raise LudiError(f"cannot use {path}: its data is damaged ({shown(error)})") from None
+    return model
 
 
 def _member(archive: zipfile.ZipFile, name: str, limit: int) -> bytes:
+    if name not in archive.namelist():
+        raise LudiError(f"it has no {name} at its top, so no Stable-Baselines3 model saved it")
     if archive.getinfo(name).file_size > limit:
         raise LudiError(f"its {name} is larger than the limit of {limit:,} bytes")
     return archive.read(name)
@@ -63,8 +75,8 @@ def _member(archive: zipfile.ZipFile, name: str, limit: int) -> bytes:
 
 def _weights(content: bytes) -> Weights:
     with zipfile.ZipFile(io.BytesIO(content)) as inner:
-        if sum(member.file_size for member in inner.infolist()) > MAX_WEIGHT_BYTES:
-            raise LudiError(f"its weights are larger than the limit of {MAX_WEIGHT_BYTES:,} bytes")
+        if sum(member.file_size for member in inner.infolist()) > MAX_BYTES:
+            raise LudiError(f"its weights are larger than the limit of {MAX_BYTES:,} bytes")
     try:
         weights = torch.load(io.BytesIO(content), map_location="cpu", weights_only=True)
     except (pickle.UnpicklingError, EOFError):
@@ -74,42 +86,129 @@ def _weights(content: bytes) -> Weights:
     return dict(weights)
 
 
-def _check_spaces(data: dict[str, Any], game: Game) -> None:
-    shape, actions = data["observation_space"]["_shape"], int(data["action_space"]["n"])
-    if (shape, actions) != ([game.layout.size], game.n_actions):
-        raise LudiError(
-            f"it was trained on observations of shape {shown(shape)} and {actions} actions, "
-            f"but {game!r} has [{game.layout.size}] and {game.n_actions}"
-        )
+def _model(data: dict[str, Any], weights: Weights, game: Game) -> Model:
+    written, module = data.get("policy_kwargs") or {}, data["policy_class"]["__module__"]
+    policy = policy_name(_policy(data["policy_class"]), game)
+    options = _options(written)
+    if isinstance(written.get("rules"), dict):
+        game = type(game).from_stored(written["rules"])
+    game, form = _game_and_form(data, game)
+    if module == _DQN:
+        towers = {"pi": options.get("net_arch", [64, 64]), "vf": []}
+        options = {"activation_fn": "ReLU", **options, "net_arch": towers}
+        weights = _as_actor(weights, len(towers["pi"]), _shapes(data["observation_space"]))
+    options = checked_options(Document({"policy_kwargs": options}), policy, game)
+    return Model(game, policy, options, weights, observation_form(policy, form, game))
 
 
 def _policy(written: dict[str, Any]) -> str:
     module = written["__module__"]
-    if module == "sb3_contrib.common.maskable.policies":
+    if module in _STOCK and "CnnPolicy" not in written.get("__init__", ""):
         return "MlpPolicy"
-    if not module.startswith("ludi_agents."):
+    name = written.get("assess", "").removeprefix("<function ").partition(".")[0]
+    if not module.startswith("ludi_agents.") or name not in all_policies():
         raise LudiError(
-            f"its policy comes from {shown(module)}; only MaskablePPO's MlpPolicy and Ludi's "
-            "policies can be read without running code, so wrap it in a class of your own"
+            f"its policy, from {shown(module)}, cannot be rebuilt without running code: only "
+            f"Ludi's policies and the MLPs of MaskablePPO, PPO, A2C and DQN can, so {_OWN_CLASS}"
         )
-    return written["assess"].removeprefix("<function ").partition(".")[0]
+    return name
 
 
 def _options(written: dict[str, Any]) -> dict[str, Any]:
-    options = {}
-    for name, value in written.items():
-        if name == "activation_fn":
-            match = re.fullmatch(r"<class 'torch\.nn\.modules\.activation\.(\w+)'>", str(value))
-            if not match:
-                raise LudiError(f"its activation {shown(value)} is not one of torch's own")
-            options[name] = match[1]
-        elif (
-            name == "net_arch" and value and isinstance(value, list) and isinstance(value[0], dict)
-        ):
-            options[name] = value[0]
-        elif name in _DEFAULTS:
-            if value not in _DEFAULTS[name]:
-                raise LudiError(f"its {name} {shown(value)} cannot be rebuilt without running code")
-        elif name not in _IGNORED and value is not None:
-            options[name] = value
+    options = {k: v for k, v in written.items() if k not in _IGNORED and v is not None}
+    extractor = options.pop("features_extractor_class", None)
+    if extractor and not re.fullmatch(_FLATTENERS, extractor):
+        raise LudiError(
+            f"its features_extractor_class {shown(extractor)} cannot be rebuilt without running "
+            f"code, so {_OWN_CLASS}"
+        )
+    if activation := options.get("activation_fn"):
+        match = re.fullmatch(r"<class 'torch\.nn\.modules\.\w+\.(\w+)'>", str(activation))
+        if not match:
+            raise LudiError(f"its activation {shown(activation)} is not a class of torch's own")
+        options["activation_fn"] = match[1]
+    for name in options.keys() - {"activation_fn"}:
+        if isinstance(text := options[name], str):  # NumPy's numbers are written as their repr
+            plain = re.sub(r"(?:np\.u?int\d+|array)\((.*?)\)", r"\1", text[:10_000])
+            options[name] = json.loads(json.dumps(ast.literal_eval(plain)))
+    if (
+        isinstance(layers := options.get("net_arch"), list)
+        and layers
+        and isinstance(layers[0], dict)
+    ):
+        options["net_arch"] = layers[0]
     return options
+
+
+def _as_actor(weights: Weights, depth: int, shapes: dict[str, tuple[int, ...]]) -> Weights:
+    """A DQN's weights, named as those of an actor whose logits are its action values."""
+    inputs = sum(int(np.prod(shape)) for shape in shapes.values())
+    actor = {"value_net.weight": torch.zeros(1, inputs), "value_net.bias": torch.zeros(1)}
+    for name, tensor in weights.items():
+        if name.startswith("q_net."):
+            name = name.replace(f"q_net.q_net.{2 * depth}.", "action_net.")
+            actor[name.replace("q_net.q_net.", "mlp_extractor.policy_net.")] = tensor
+    return actor
+
+
+def _shapes(space: dict[str, Any]) -> dict[str, tuple[int, ...]]:
+    """The shapes of a written space, by key as `Form.shapes` has them."""
+    if "spaces" not in space:
+        return {"": tuple(space["_shape"] or ())}
+    parts = re.findall(r"'(\w+)'[:,] Box\(.*?, (\([\d, ]+\)), \w+\)", space["spaces"], re.DOTALL)
+    return {key: ast.literal_eval(shape) for key, shape in parts}
+
+
+def _game_and_form(data: dict[str, Any], game: Game) -> tuple[Game, str]:
+    """The rules and the form that have these spaces: the given rules, if they fit."""
+    shapes, actions = _shapes(data["observation_space"]), data["action_space"].get("n")
+    others = [game_class(name)({}) for name in GAMES]
+    for option in game.declared_options:
+        for choice in option.choices if option.kind == "choice" else ():
+            with contextlib.suppress(LudiError):
+                others.append(game.with_options(**{option.name: choice}))
+    for known in (game, *others):
+        for form in known.forms:
+            own = {key: shape for key, (shape, _) in known.form(form).shapes.items()}
+            if (own, str(known.n_actions)) == (shapes, str(actions)):
+                return known, form
+    raise LudiError(
+        f"it was trained on observations of shape {shown(shapes.get('', shapes))} and {actions} "
+        f"actions, but {game!r} has ({game.layout.size},) and {game.n_actions}: if a wrapper "
+        f"changed them, {_OWN_CLASS}"
+    )
+
+
+def _check_observations(data: dict[str, Any], model: Model) -> str:
+    """Refuse a model whose observations a wrapper changed, and say if one may have."""
+    space, plain = data["observation_space"], model.game.form(model.observation).space()
+    seen, in_range = _last_observations(data), True
+    if model.observation == "flat" and seen:
+        layout = model.game.layout
+        rows = np.frombuffer(max(seen, key=len), space["dtype"]).reshape(-1, layout.size)
+        counts = [rows[:, layout.span(field.name)] * field.unit for field in layout]
+        is_plain = all((count == np.round(count)).all() for count in counts)
+        in_range = bool(((layout.low <= rows) & (rows <= layout.high)).all())
+    elif seen:
+        values = np.frombuffer(max(seen, key=len), space.get("dtype") or np.float32)
+        is_plain = bool(((values >= 0) & (values <= 1)).all())
+    else:
+        is_plain = True
+    if not is_plain:
+        raise LudiError(
+            "it was trained on observations that a wrapper had normalised or changed, and would "
+            f"play badly on plain ones: train with a config's normalize key, or {_OWN_CLASS}"
+        )
+    if not seen and data.get("_last_original_obs") and data["policy_class"]["__module__"] != _DQN:
+        return "was trained under VecNormalize, perhaps on normalised observations"
+    bounds = [(space[end], str(getattr(plain, end))) for end in ("low", "high") if end in space]
+    if not in_range or not (seen or all(own.split() == ours.split() for own, ours in bounds)):
+        return "was trained on observations with other bounds, such as normalised or rescaled ones"
+    return ""
+
+
+def _last_observations(data: dict[str, Any]) -> list[bytes]:
+    """The arrays' bytes in the pickle of the last observations, which is parsed and never run."""
+    pickled = base64.b64decode((data.get("_last_obs") or {}).get(":serialized:", ""))
+    found = (value for _, value, _ in pickletools.genops(pickled)) if pickled else ()
+    return [bytes(value) for value in found if isinstance(value, bytes | bytearray) and value[1:]]

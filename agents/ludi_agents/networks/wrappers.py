@@ -10,7 +10,7 @@ from gymnasium.vector import VectorEnv, VectorObservationWrapper
 from gymnasium.vector.utils import batch_space
 
 from ludi_agents.factory import game_of
-from ludi_agents.networks.architectures import policies_of, policy_name
+from ludi_agents.networks.architectures import architecture
 from ludi_envs.errors import LudiError
 from ludi_envs.game import Game
 
@@ -53,7 +53,7 @@ class VectorFeatureObservation(VectorObservationWrapper):
 
 
 def _features_and_space(game: Game, policy: str) -> tuple[Features, Dict]:
-    source = policies_of(game)[policy_name(policy, game)].features
+    source = architecture(policy, game).features
     if source is None:
         raise LudiError(f"{policy} has no features: it reads the observation as it is")
     features: Features = pkgutil.resolve_name(source)(game)

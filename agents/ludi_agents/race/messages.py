@@ -1,0 +1,246 @@
+"""`GraphPolicy`'s message passing, compiled: a cell has about 3 of its 64 possible edges.
+
+A set of cells is an int64 whose bit number is the cell. Both operations are linear, so the
+gradient of each is the same sum with every edge turned round.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+from llvmlite import ir
+from numba import types
+from numba.extending import intrinsic
+
+from ludi_envs.jit.bits import count_bits, has_bit, lowest_bit
+from ludi_envs.jit.compilation import compiled, inlined
+from ludi_envs.race.board import in_sight, step
+from ludi_envs.race.constants import EDGES, MAX_SIZE, RAYS
+
+LANES = 8  # floats in one of the processor's vectors
+HOPS = 8
+DECAY = np.float32(0.12)  # what is left of a message after one edge
+
+_CELLS = MAX_SIZE**2
+_MOST_EDGES = _CELLS * 2 * (MAX_SIZE - 1)
+_MOST_ACTIONS = _CELLS + 2 * MAX_SIZE * (MAX_SIZE - 1)
+
+
+class Cells(NamedTuple):
+    """Channels of the observation, by game and cell."""
+
+    tile: np.ndarray
+    landing: np.ndarray
+    slidable: np.ndarray
+    attributes: np.ndarray  # a set of one-hot channels; empty for a neutral tile
+
+
+class Candidates(NamedTuple):
+    """Every landing and every slide of some games, and the cells that each one hears from."""
+
+    game: np.ndarray
+    cell: np.ndarray
+    action: np.ndarray
+    ahead: np.ndarray  # alike, and in line with the place where the pawn or the tile ends
+    severed: np.ndarray  # the ends of the edges that pass over the cell
+    joined: np.ndarray  # alike pairs that face each other across the hole
+
+
+def read_graph(
+    size: int, shared: int, edges: np.ndarray, cells: Cells
+) -> tuple[np.ndarray, Candidates]:
+    """Each cell's edges as a set, and the candidates. Alike tiles have `shared` attributes."""
+    links = np.empty(edges.shape[:2], np.int64)
+    found = Candidates(*np.empty((len(Candidates._fields), len(edges) * _MOST_ACTIONS), np.int64))
+    count = _read_graph(size, shared, edges, cells, links, found)
+    return links, Candidates(*(column[:count] for column in found))
+
+
+class Spread(torch.autograd.Function):
+    """`apply(messages, links)`: what reaches each cell over all walks of 1 to `HOPS` edges.
+
+    Of a cell's 2 × `LANES` messages, the first half go along the edges and the rest against them.
+    """
+
+    @staticmethod
+    def forward(ctx: Any, messages: torch.Tensor, links: np.ndarray) -> Any:
+        ctx.links = links
+        return _spread_tensor(messages, links, False)
+
+    @staticmethod
+    def backward(ctx: Any, *gradients: torch.Tensor) -> Any:
+        return _spread_tensor(gradients[0], ctx.links, True), None
+
+
+class Collect(torch.autograd.Function):
+    """`apply(values, games, senders)`: the sum of `values[game]` over each set of senders."""
+
+    @staticmethod
+    def forward(ctx: Any, values: torch.Tensor, games: np.ndarray, senders: np.ndarray) -> Any:
+        ctx.inputs = values.shape, games, senders
+        sums = np.zeros((*senders.shape, values.shape[2]), np.float32)
+        _collect(_array(values), games, senders, sums, False)
+        return torch.as_tensor(sums, device=values.device)
+
+    @staticmethod
+    def backward(ctx: Any, *gradients: torch.Tensor) -> Any:
+        shape, games, senders = ctx.inputs
+        slopes = np.zeros(shape, np.float32)
+        _collect(slopes, games, senders, _array(gradients[0]), True)
+        return torch.as_tensor(slopes, device=gradients[0].device), None, None
+
+
+def _spread_tensor(messages: torch.Tensor, links: np.ndarray, turned: bool) -> torch.Tensor:
+    rows = _array(messages).reshape(len(links), -1)
+    heard, edges = np.zeros_like(rows), np.empty((_MOST_EDGES, 2), np.int64)
+    _spread(rows, links, turned, heard, np.empty_like(rows[0]), edges)
+    return torch.as_tensor(heard.reshape(messages.shape), device=messages.device)
+
+
+def _array(tensor: torch.Tensor) -> np.ndarray:
+    return tensor.detach().float().cpu().contiguous().numpy()
+
+
+@intrinsic
+def _add_lanes(context: Any, target: Any, to: Any, source: Any, start: Any) -> Any:
+    """`target[to:][:LANES] += source[start:][:LANES]`, which Numba would not vectorise."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        def lanes(array: int, offset: int) -> Any:
+            data = context.make_array(signature.args[array])(
+                context, builder, arguments[array]
+            ).data
+            vector = ir.VectorType(ir.FloatType(), LANES)
+            return builder.bitcast(builder.gep(data, [arguments[offset]]), vector.as_pointer())
+
+        sums, more = lanes(0, 1), lanes(2, 3)
+        total = builder.fadd(builder.load(sums, align=4), builder.load(more, align=4))
+        builder.store(total, sums, align=4)
+
+    return types.void(target, types.int64, source, types.int64), emit
+
+
+@compiled
+def _spread(
+    messages: np.ndarray,
+    links: np.ndarray,
+    turned: bool,
+    all_heard: np.ndarray,
+    sent: np.ndarray,
+    edges: np.ndarray,
+) -> None:
+    for game in range(len(links)):
+        own, heard, count = messages[game], all_heard[game], 0
+        for cell in range(links.shape[1]):
+            others = links[game, cell]
+            while others:
+                edges[count, int(turned)] = 2 * LANES * cell
+                edges[count, 1 - turned] = 2 * LANES * lowest_bit(others)
+                count, others = count + 1, others & others - 1
+        for _ in range(HOPS):
+            for index in range(len(sent)):
+                sent[index], heard[index] = DECAY * (own[index] + heard[index]), 0
+            for edge in range(count):
+                tail, head = edges[edge, 0], edges[edge, 1]
+                _add_lanes(heard, head, sent, tail)
+                _add_lanes(heard, tail + LANES, sent, head + LANES)
+
+
+@compiled
+def _collect(
+    values: np.ndarray, games: np.ndarray, senders: np.ndarray, sums: np.ndarray, turned: bool
+) -> None:
+    for row in range(len(senders)):
+        for relation in range(senders.shape[1]):
+            total, cells = sums[row, relation], senders[row, relation]
+            while cells:
+                value = values[games[row], lowest_bit(cells)]
+                source, target = (total, value) if turned else (value, total)
+                for first in range(0, len(total), LANES):
+                    _add_lanes(target, first, source, first)
+                cells &= cells - 1
+
+
+@compiled
+def _read_graph(
+    size: int, shared: int, edges: np.ndarray, cells: Cells, links: np.ndarray, found: Candidates
+) -> int:
+    count = 0
+    for game in range(len(edges)):
+        tiles, attributes = 0, cells.attributes[game]
+        for cell in range(size * size):
+            tiles |= int(cells.tile[game, cell]) << cell
+            row, column, linked = cell // size, cell % size, 0
+            for place in range(size):  # an edge never leaves its row or column
+                across, down = row * size + place, place * size + column
+                linked |= int(edges[game, cell, across] != 0) << across
+                linked |= int(edges[game, cell, down] != 0) << down
+            links[game, cell] = linked & ~(1 << cell)
+        for cell in range(size * size):
+            if not (cells.landing[game, cell] or cells.slidable[game, cell]):
+                continue
+            severed = _ends_of_edges_over(size, links[game], cell)
+            if cells.landing[game, cell]:
+                _add(found, count, game, cell, cell, links[game, cell], severed, 0)
+                count += 1
+            for direction in range(4 * has_bit(tiles, cell) * cells.slidable[game, cell]):
+                hole = cell + step(size, direction)
+                if not has_bit(EDGES[size, direction], cell) and not has_bit(tiles, hole):
+                    others = tiles ^ 1 << cell
+                    in_line = in_sight(size, hole, ~others) & others
+                    ahead = _alike(attributes, shared, cell, in_line)
+                    left, right = RAYS[size, hole, direction ^ 1], RAYS[size, hole, direction ^ 3]
+                    joined = _alike_pairs(attributes, shared, in_line & left, in_line & right)
+                    action = size * size + 4 * cell + direction
+                    _add(found, count, game, cell, action, ahead, severed, joined)
+                    count += 1
+    return count
+
+
+@inlined
+def _add(
+    found: Candidates,
+    row: int,
+    game: int,
+    cell: int,
+    action: int,
+    ahead: int,
+    severed: int,
+    joined: int,
+) -> None:
+    found.game[row], found.cell[row], found.action[row] = game, cell, action
+    found.ahead[row], found.severed[row], found.joined[row] = ahead, severed, joined
+
+
+@inlined
+def _ends_of_edges_over(size: int, links: np.ndarray, cell: int) -> int:
+    ends = 0
+    for direction in range(4):
+        before, beyond = RAYS[size, cell, direction], RAYS[size, cell, direction ^ 2]
+        while before:
+            start = lowest_bit(before)
+            ends |= links[start] & beyond | int(links[start] & beyond != 0) << start
+            before &= before - 1
+    return ends
+
+
+@inlined
+def _alike(attributes: np.ndarray, shared: int, cell: int, others: int) -> int:
+    """Those of `others` that look like `cell`. A neutral tile looks like any."""
+    alike, own = 0, attributes[cell]
+    while others:
+        other = lowest_bit(others)
+        theirs = attributes[other]
+        alike |= int((count_bits(own & theirs) >= shared) | (own == 0) | (theirs == 0)) << other
+        others &= others - 1
+    return alike
+
+
+@inlined
+def _alike_pairs(attributes: np.ndarray, shared: int, one_side: int, other_side: int) -> int:
+    paired = 0
+    while one_side:
+        partners = _alike(attributes, shared, lowest_bit(one_side), other_side)
+        paired |= partners | int(partners != 0) << lowest_bit(one_side)
+        one_side &= one_side - 1
+    return paired
