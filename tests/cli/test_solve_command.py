@@ -51,6 +51,18 @@ def test_a_throws_moves_are_ranked_in_words(saved):
     assert "216. bank 0 points: 0.0" in text
 
 
+def test_a_position_out_of_reach_gets_an_estimate_that_is_called_one(saved):
+    path = saved({"dice": [1, 1, 1, 3, 5, 6, 2, 2, 6], "scores": [195, 90, 90, 0]})
+    arguments = "Bistrio", "--position", path, "--set", "target=200"
+    answer, text = json.loads(solve(*arguments, "--json")), solve(*arguments)
+    assert (answer["exact"], answer["proof"], answer["value"]) == (False, "wins by banking", 1)
+    assert "estimate: about" in text
+    assert "proved: the seat to move wins by banking" in text
+    assert "value:" not in text
+    with pytest.raises(LudiError, match="expected_points"):
+        solve("Bistrio", "--set", "players=5")
+
+
 def test_a_race_gets_a_route_that_wins(saved):
     path = saved(RACE["position"])
     answer = json.loads(solve("PictoRace", "--position", path, "--json"))
@@ -105,9 +117,8 @@ def test_a_jungle_board_needs_its_variant(saved):
         ("Bistrio", {"dice": DICE, "scores": 3}, "line 2: scores must be a list"),
         ("Bistrio", [1, 2], "a position is a mapping"),
         ("Bistrio", RACE["position"], "unknown position key 'board'"),
-        ("Bistrio", {"dice": DICE, "scores": [0] * 5}, "expected_points"),
         ("PictoRace", {"board": 7, "stages": None}, "line 1: board must be a list"),
-        ("PictoRace", {**RACE["position"], "stages": [[2, 2]]}, "stages must be"),
+        ("PictoRace", {**RACE["position"], "stages": [[2, 2]] * 7}, "stages must be"),
         ("PictoRace", {**RACE["position"], "tokens": [-1]}, "tokens"),
         ("PictoRace", None, "--position FILE"),
     ],

@@ -143,5 +143,5 @@ def test_a_race_with_rivals_has_no_solver():
     assert exact_moves(game, game.start_deal(0)) is None
     with pytest.raises(LudiError, match="players=1"):
         make_agent("optimal", game)
-    with pytest.raises(LudiError, match="only Bistrio"):
+    with pytest.raises(LudiError, match="cannot play Picto Race"):
         make_agent("expected_points", game)

@@ -32,7 +32,7 @@ def solve(
         drawing = game.text(state)
     answer = find_solver(game).solve(state)
     if as_json:
-        about = {"format": ANSWER_FORMAT, "game": game.id, "rules": dict(game.options)}
+        about = {"format": ANSWER_FORMAT, "game": game.id, "rules": game.stored_options}
         print(json.dumps(about | answer.fields, indent=2))
     else:
         print(repr(game), drawing + "\n".join(answer.lines), sep="\n")

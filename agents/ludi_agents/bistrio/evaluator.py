@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ludi_agents.bistrio.exact.lattice import kept_sets
-from ludi_agents.bistrio.odds import LEVELS, N_LEVELS, level_odds
+from ludi_agents.bistrio.odds import LOGISTIC_SLOPE, level_odds, price_level, score_levels
 from ludi_envs.bistrio.constants import (
     ALL_DICE,
     BANK,
@@ -19,9 +19,9 @@ from ludi_envs.bistrio.constants import (
     ROUND,
     SCORE,
     STATE_SIZE,
-    TOP_SCORE,
     TOTALS,
 )
+from ludi_envs.bistrio.game import Bistrio
 from ludi_envs.bistrio.rules import (
     BistrioRules,
     end_turn,
@@ -31,7 +31,6 @@ from ludi_envs.bistrio.rules import (
     share,
 )
 from ludi_envs.constants import OVER, TO_MOVE, State
-from ludi_envs.game import Game
 from ludi_envs.jit import interface
 from ludi_envs.jit.bits import has_bit
 from ludi_envs.jit.compilation import compiled, inlined
@@ -39,7 +38,8 @@ from ludi_envs.jit.compilation import compiled, inlined
 interface.provide(BistrioRules, sys.modules[__name__])
 
 _EXPLORATION = 0.05  # of all that is at stake in the turn
-# Roughly what a well-played turn brings, by `must_improve` and run rule, and how much it varies.
+# Roughly what a well-played turn brings at the default prices, by `must_improve` and run rule,
+# and how much it varies.
 _TURN_POINTS = {
     (True, "permissive"): 19.0,
     (True, "purist"): 12.0,
@@ -47,49 +47,51 @@ _TURN_POINTS = {
     (False, "purist"): 23.0,
 }
 _TURN_DEVIATION = 15.0
-_LOGISTIC_SLOPE = 1.7  # makes a logistic curve fit the normal distribution's
+_POINT_WORTH = 1e-5  # of the win, so that a decided game is played for points
 
 
 class Workspace(NamedTuple):
+    levels: np.ndarray
     odds: np.ndarray
     turn_points: float
+    price_level: float
     root: State
     scoreboard: State
     stakes: np.ndarray  # by points and seat: the value of the mover's banking them
     worth: np.ndarray  # by level: the mover's value of throwing it
 
 
-def default_simulations(game: Game) -> int:
+def default_simulations(game: Bistrio) -> int:
     return 3000
 
 
-def new_workspace(game: Game) -> Workspace:
-    runs = game.options["runs"]
+def new_workspace(game: Bistrio) -> Workspace:
+    levels, scale = score_levels(game), price_level(game.scoring)
     return Workspace(
-        level_odds(runs),
-        _TURN_POINTS[game.rules.must_improve, runs],
+        levels,
+        level_odds(game),
+        _TURN_POINTS[game.rules.must_improve, game.scoring.runs] * scale,
+        scale,
         np.empty(STATE_SIZE, np.int64),
         np.empty(STATE_SIZE, np.int64),
-        np.empty((TOP_SCORE + 1, game.players)),
-        np.empty(N_LEVELS, np.float32),
+        np.empty((levels[-1] + 1, game.players)),
+        np.empty(len(levels), np.float32),
     )
 
 
 @compiled
 def begin_search(rules: BistrioRules, workspace: Workspace, root: State) -> float:
     mover = root[TO_MOVE]
-    for points in LEVELS:
+    for points in workspace.levels:
         for entry in range(STATE_SIZE):
             workspace.root[entry] = workspace.scoreboard[entry] = root[entry]
         end_turn(rules, workspace.scoreboard, points)
         if rules.players > 1:
-            _write_chances(
-                rules, workspace.turn_points, workspace.scoreboard, workspace.stakes[points]
-            )
-            workspace.stakes[points, mover] += 1e-5 * points  # a decided game is played for points
+            _write_chances(rules, workspace, workspace.stakes[points])
+            workspace.stakes[points, mover] += _POINT_WORTH * points / workspace.price_level
         else:
             workspace.stakes[points, 0] = points
-    return _EXPLORATION * (workspace.stakes[TOP_SCORE, mover] - workspace.stakes[0, mover])
+    return _EXPLORATION * (workspace.stakes[rules.top_score, mover] - workspace.stakes[0, mover])
 
 
 @compiled
@@ -120,13 +122,15 @@ def evaluate(
     for seat in range(rules.players):
         value[seat] = baseline[seat] = workspace.stakes[points, seat]
     free = 0 if ended else free_dice(rules, state)
-    for level in range(N_LEVELS):
-        workspace.worth[level] = workspace.stakes[_banked(rules, state, level), mover]
+    for level in range(len(workspace.levels)):
+        workspace.worth[level] = workspace.stakes[
+            _banked(rules, state, workspace.levels[level]), mover
+        ]
     best, best_worth, action = BANK, np.float32(baseline[mover]), free
     while action:
         if is_legal(rules, state, action):
             chances, worth = workspace.odds[kept_sets(state, action)], np.float32(0)
-            for level in range(N_LEVELS):
+            for level in range(len(workspace.levels)):
                 worth += chances[level] * workspace.worth[level]
             if worth > best_worth:
                 best, best_worth = action, worth
@@ -143,15 +147,15 @@ def foresee(
     chances = workspace.odds[kept_sets(state, action)]
     for seat in range(rules.players):
         baseline[seat] = lost = workspace.stakes[0, seat]
-        for level in range(N_LEVELS):
-            gain = workspace.stakes[_banked(rules, state, level), seat] - lost
+        for level in range(len(workspace.levels)):
+            gain = workspace.stakes[_banked(rules, state, workspace.levels[level]), seat] - lost
             baseline[seat] += chances[level] * gain * (1 - 1e-6)  # an equal bank must stay ahead
     return True
 
 
 @inlined
-def _banked(rules: BistrioRules, state: State, level: int) -> int:
-    return 0 if rules.must_improve and LEVELS[level] <= state[SCORE] else LEVELS[level]
+def _banked(rules: BistrioRules, state: State, score: int) -> int:
+    return 0 if rules.must_improve and score <= state[SCORE] else score
 
 
 @inlined
@@ -160,10 +164,9 @@ def _turn_is_over(workspace: Workspace, state: State) -> bool:
 
 
 @compiled
-def _write_chances(
-    rules: BistrioRules, turn_points: float, scoreboard: State, chances: np.ndarray
-) -> None:
+def _write_chances(rules: BistrioRules, workspace: Workspace, chances: np.ndarray) -> None:
     """Each seat's chance to win, as if its final total were normally distributed."""
+    scoreboard, turn_points = workspace.scoreboard, workspace.turn_points
     players, highest = rules.players, highest_total(rules, scoreboard)
     if scoreboard[OVER]:
         for seat in range(players):
@@ -178,10 +181,12 @@ def _write_chances(
         )
         turns = min(rules.rounds - scoreboard[ROUND] - has_played, rounds_to_target + 1 - place)
         total = scoreboard[TOTALS + seat]
-        beaten = total + TOP_SCORE * np.ceil(turns) < highest
+        beaten = total + rules.top_score * np.ceil(turns) < highest
         chances[seat] = -np.inf if beaten else total + turn_points * turns
         all_turns, lead = all_turns + turns, max(lead, chances[seat])
-    spread = _TURN_DEVIATION * np.sqrt(2 * all_turns / players) / _LOGISTIC_SLOPE
+    spread = (
+        _TURN_DEVIATION * workspace.price_level * np.sqrt(2 * all_turns / players) / LOGISTIC_SLOPE
+    )
     weight = 0.0
     for seat in range(players):
         chances[seat] = np.exp((chances[seat] - lead) / spread)

@@ -9,10 +9,12 @@ import itertools
 
 import numpy as np
 
-from ludi_envs.bistrio.constants import HAND_INDEX, HANDS, N_HANDS
-from ludi_envs.bistrio.scoring import score_table
-from ludi_envs.game import Game
+from ludi_envs.bistrio.constants import HAND_INDEX, HANDS, N_HANDS, RUNS
+from ludi_envs.bistrio.game import Bistrio
+from ludi_envs.bistrio.scoring import Scoring, scoring
 from ludi_envs.jit.compilation import inlined
+
+LOGISTIC_SLOPE = 1.7  # makes a logistic curve fit the normal distribution's
 
 FACES = range(1, 7)
 KEEPS = [
@@ -63,22 +65,39 @@ def after_reroll(values: np.ndarray) -> np.ndarray:
     return values
 
 
-def score_levels(game: Game) -> np.ndarray:
+def score_levels(game: Bistrio) -> np.ndarray:
     """Every score that a throw can have at the game's prices, under either run rule."""
-    return LEVELS
+    return _score_levels(game.scoring)
 
 
-def level_odds(game: Game | str) -> np.ndarray:
-    return _level_odds(game if isinstance(game, str) else game.options["runs"])
+def level_odds(game: Bistrio | str) -> np.ndarray:
+    """By what the white, red and blue dice keep: the chance of each level, as float32."""
+    return _level_odds(scoring(game) if isinstance(game, str) else game.scoring)
 
 
 @functools.cache
-def _level_odds(runs: str) -> np.ndarray:
-    """By what the white, red and blue dice keep: the chance of each of `LEVELS`, as float32."""
-    scores = score_table(runs)
-    odds = np.empty((N_KEEPS, N_KEEPS, N_KEEPS, N_LEVELS), np.float32)
-    for index, level in enumerate(LEVELS):
-        odds[..., index] = after_reroll((scores == level).astype(np.float64))
+def price_level(prices: Scoring) -> float:
+    """How much more a turn is worth than at the default prices, roughly. High scores count most."""
+    chances = TRANSITIONS[KEEPS.index(())]
+    here, usual = (
+        np.square(table, dtype=float) @ chances @ chances @ chances
+        for table in (prices.table, scoring(prices.runs).table)
+    )
+    return float(np.sqrt(here / usual))
+
+
+@functools.cache
+def _score_levels(prices: Scoring) -> np.ndarray:
+    levels = {level for runs in RUNS for level in prices._replace(runs=runs).levels}
+    return np.array(sorted(levels), np.int64)
+
+
+@functools.lru_cache(maxsize=4)  # each takes about 30 MB
+def _level_odds(prices: Scoring) -> np.ndarray:
+    levels = _score_levels(prices)
+    odds = np.empty((N_KEEPS, N_KEEPS, N_KEEPS, len(levels)), np.float32)
+    for index, level in enumerate(levels):
+        odds[..., index] = after_reroll((prices.table == level).astype(np.float64))
     return odds
 
 

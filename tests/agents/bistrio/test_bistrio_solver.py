@@ -15,6 +15,7 @@ from ludi_agents.bistrio.exact.moves import value_moves
 from ludi_agents.bistrio.exact.solution import Solution, solve_game
 from ludi_agents.bistrio.odds import TRANSITIONS
 from ludi_agents.optimal import exact_moves
+from ludi_agents.solver import find_solver
 from ludi_arena import evaluate
 from ludi_envs import LudiError, make_game
 from ludi_envs.bistrio.constants import DICE, HANDS, ROLLS, ROUND, SCORE, TOTALS
@@ -37,7 +38,10 @@ RULES = [
     {"rounds": 3, "target": 25, "finish_round": True},
     {"rounds": 1, "players": 3},
     {"rounds": 1, "players": 4, "variant": "four_rolls"},
+    {"rounds": 2, "hollow_square_points": 9, "full_square_points": 120},
+    {"rounds": 2, "target": 40, "line_points": 6, "full_square_points": 0},
 ]
+PRICES = ("line_points", "crossing_points", "hollow_square_points", "full_square_points")
 each_rules = pytest.mark.parametrize("rules", RULES, ids=str)
 
 
@@ -73,6 +77,46 @@ def positions_in_play(game, games):
 def test_points_a_turn(variant, runs, points):
     game = make_game("Bistrio", players=1, variant=variant, runs=runs)
     assert Solution(game).start_values() == pytest.approx([points], abs=1e-8)
+
+
+@pytest.mark.parametrize(
+    ("runs", "prices", "variant", "points"),
+    [
+        ("permissive", (3, 1, 20, 50), "standard", 14.060040747),
+        ("permissive", (3, 1, 20, 50), "four_rolls", 25.365368068),
+        ("purist", (4, 2, 30, 60), "standard", 16.426423702),
+        ("purist", (4, 2, 30, 60), "four_rolls", 26.792129221),
+    ],
+)
+def test_points_a_turn_at_other_prices(runs, prices, variant, points):
+    prices = dict(zip(PRICES, prices, strict=True))
+    game = make_game("Bistrio", players=1, variant=variant, runs=runs, **prices)
+    assert solve_game(game).start_values() == pytest.approx([points], abs=1e-8)
+
+
+@pytest.mark.parametrize("agent", ["optimal", "expected_points", "mcts(simulations=600)"])
+def test_doubling_every_price_changes_no_share(agent):
+    doubled = dict(zip(PRICES, (6, 2, 60, 100), strict=True))
+    usual, dear = (
+        evaluate("Bistrio", agent, 6, rounds=2, opponent="optimal", **prices)
+        for prices in ({}, doubled)
+    )
+    assert (dear["share"], dear["moves_per_game"]) == (usual["share"], usual["moves_per_game"])
+
+
+@pytest.mark.parametrize("rules", [{"rounds": 1}, {"rounds": 2, "target": 20}], ids=str)
+def test_perfect_plays_draws_and_turns_agree_with_simulation(rules):
+    game, agent = (
+        make_game("Bistrio", **rules),
+        make_agent("optimal", make_game("Bistrio", **rules)),
+    )
+    states, rng = game.start(np.random.default_rng(0), 20_000), np.random.default_rng(1)
+    while (playing := np.flatnonzero(~game.is_over(states))).size:
+        states[playing] = game.play(states[playing], agent.choose(states[playing], playing), rng)
+    _, draw_rate, turns = find_solver(game).perfect_play()
+    drawn, lengths = game.returns(states)[:, 0] == 0, 2 * states[:, ROUND] + states[:, TO_MOVE]
+    for exact, sample in ((draw_rate, drawn), (turns, lengths)):
+        assert exact == pytest.approx(sample.mean(), abs=3 * sample.std() / 20_000**0.5 + 1e-9)
 
 
 @pytest.mark.parametrize(

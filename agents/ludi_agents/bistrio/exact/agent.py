@@ -1,4 +1,4 @@
-"""The agent that plays a Bistrio solution."""
+"""The agent that plays each turn of Bistrio perfectly for its stakes."""
 
 from collections import OrderedDict
 
@@ -7,13 +7,13 @@ import numpy as np
 from ludi_agents.bistrio.exact.lattice import Lattice, kept_class
 from ludi_agents.bistrio.exact.moves import distinct_stakes, pass_numbers
 from ludi_agents.bistrio.exact.simd import LANES, exceeds, filled, load, pick, store, times
-from ludi_agents.bistrio.exact.solution import Solution, side_by_side
-from ludi_agents.bistrio.exact.turn import aligned_rows
+from ludi_agents.bistrio.exact.turn import aligned_rows, side_by_side
+from ludi_agents.bistrio.exact.valuation import Valuation
 from ludi_envs.agent import KeyedAgent
 from ludi_envs.bistrio.constants import BANK, N_ACTIONS, ROLLS, SCORE
+from ludi_envs.bistrio.game import Bistrio
 from ludi_envs.bistrio.rules import BistrioRules, is_legal
 from ludi_envs.constants import State
-from ludi_envs.game import Game
 from ludi_envs.jit.compilation import compiled
 
 _MAX_STRATEGY_BYTES = 200_000_000
@@ -26,10 +26,10 @@ _strategies: OrderedDict[tuple[object, ...], np.ndarray] = OrderedDict()
 class BestMoves(KeyedAgent):
     """Plays each turn for the stakes that `solution` gives it."""
 
-    def __init__(self, game: Game, seed: int | None, solution: Solution) -> None:
+    def __init__(self, game: Bistrio, seed: int | None, solution: Valuation) -> None:
         super().__init__(game, seed)
         self._solution = solution
-        self._turn_rules = tuple(game.options[name] for name in ("variant", "runs", "must_improve"))
+        self._turn_rules = game.options["variant"], game.rules.must_improve, game.scoring
 
     def choose(self, states: State, keys: np.ndarray) -> np.ndarray:
         stakes, scoreboard_of = distinct_stakes(self._solution, states)
@@ -58,10 +58,9 @@ class BestMoves(KeyedAgent):
         turn, lanes = self._solution.turn, side_by_side(worths)
         rules, n_classes = turn.rules, len(turn.lattice.examples)
         if rules.set_aside:
-            strategies = np.empty((LANES, len(turn.passes), n_classes))
-            turn.solve(
-                lanes, visit=lambda number, rerolls: np.copyto(strategies[:, number], rerolls.T)
-            )
+            lanes = worths[0] if len(worths) == 1 else lanes
+            strategies = np.empty((lanes[0].size, len(turn.passes), n_classes))
+            turn.solve(lanes, visit=lambda number, rows: np.copyto(strategies[:, number], rows.T))
         else:
             banking = np.arange(turn.lattice.n_throws, dtype=np.uint16)
             strategies = np.tile(banking, (LANES, max(rules.max_rolls, 1), 1))
@@ -122,8 +121,8 @@ def _choose_keeps(
             value = load(rerolls, kept)
         else:
             kept = throws[index - len(parts)]
-            value = times(load(worth, levels[kept]), filled(_MARGIN))
-        choice = filled(kept)
+            value = times(load(worth, levels[kept]), filled(worth, _MARGIN))
+        choice = filled(worth, kept)
         for die in range(9 if index else 0):  # the first part is the empty one
             fewer = lattice.smaller[kept, die]
             gains = exceeds(load(best, fewer), value)

@@ -1,4 +1,4 @@
-"""The exact value of each move in Bistrio positions."""
+"""The value of each move in Bistrio positions, given what each scoreboard is worth."""
 
 from collections.abc import Callable
 from functools import partial
@@ -8,8 +8,8 @@ import numpy as np
 from ludi_agents.bistrio.exact.lattice import kept_class
 from ludi_agents.bistrio.exact.scoreboards import scoreboards_of
 from ludi_agents.bistrio.exact.simd import LANES
-from ludi_agents.bistrio.exact.solution import MAX_WORK, Solution, side_by_side
-from ludi_agents.bistrio.exact.turn import ANY, TurnSolver
+from ludi_agents.bistrio.exact.turn import ANY, TurnSolver, side_by_side
+from ludi_agents.bistrio.exact.valuation import MAX_WORK, Valuation
 from ludi_envs.bistrio.constants import BANK, N_ACTIONS, ROLLS, SCORE
 from ludi_envs.bistrio.rules import BistrioRules, is_legal
 from ludi_envs.constants import State
@@ -23,7 +23,7 @@ Receiver = Callable[[np.ndarray, np.ndarray], None]
 
 
 def value_moves(
-    solution: Solution, states: State, receive: Receiver, max_work: float = MAX_WORK
+    solution: Valuation, states: State, receive: Receiver, max_work: float = MAX_WORK
 ) -> None:
     """Call `receive(rows, values)` until each state's row has come once, in no fixed order.
 
@@ -52,7 +52,7 @@ def value_moves(
 
 
 def distinct_stakes(
-    solution: Solution, states: State, max_work: float = MAX_WORK
+    solution: Valuation, states: State, max_work: float = MAX_WORK
 ) -> tuple[np.ndarray, np.ndarray]:
     """The stakes of each distinct scoreboard, and which of them each state has."""
     keys = scoreboards_of(solution.rules, states).keys

@@ -7,18 +7,26 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ludi_envs.bistrio.constants import ROUND, STATE_SIZE, TOP_SCORE, TOTALS
+from ludi_envs.bistrio.constants import ROUND, STATE_SIZE, TOTALS
 from ludi_envs.bistrio.rules import BistrioRules, end_turn, highest_total
 from ludi_envs.constants import OVER, TO_MOVE, State
 from ludi_envs.jit.compilation import compiled, inlined
 from ludi_envs.randomness import derive
 
-_BEATEN = -(2**40)  # the total of a player who can no longer catch up
+BEATEN = -(2**40)  # the total of a player who can no longer catch up
 
 
 class Scoreboards(NamedTuple):
     states: State
     keys: np.ndarray
+
+    def rows(self, chosen: np.ndarray) -> "Scoreboards":
+        return Scoreboards(self.states[chosen], self.keys[chosen])
+
+    def distinct(self) -> tuple["Scoreboards", np.ndarray]:
+        """Each scoreboard once, and where each of these went."""
+        _, first, places = np.unique(self.keys, return_index=True, return_inverse=True)
+        return self.rows(first), places
 
 
 def scoreboards_of(rules: BistrioRules, states: State) -> Scoreboards:
@@ -35,12 +43,6 @@ def scoreboards_after(rules: BistrioRules, states: State, points: np.ndarray) ->
     scoreboards = Scoreboards(np.zeros((count, STATE_SIZE), np.int64), np.empty(count, np.int64))
     _write_scoreboards_after(rules, np.ascontiguousarray(states), points, *scoreboards)
     return scoreboards
-
-
-def distinct(scoreboards: Scoreboards) -> tuple[Scoreboards, np.ndarray]:
-    """Each scoreboard once, and where each of the given ones went."""
-    keys, first, places = np.unique(scoreboards.keys, return_index=True, return_inverse=True)
-    return Scoreboards(scoreboards.states[first], keys), places
 
 
 @compiled
@@ -82,15 +84,15 @@ def _standardise(rules: BistrioRules, scoreboard: State) -> int:
             if scoreboard[OVER]
             else rules.rounds - scoreboard[ROUND] - (seat < scoreboard[TO_MOVE])
         )
-        most = scoreboard[TOTALS + seat] + TOP_SCORE * turns
+        most = scoreboard[TOTALS + seat] + rules.top_score * turns
         target_matters |= 0 < rules.target <= most and not scoreboard[OVER]
         if most < highest:
-            scoreboard[TOTALS + seat] = _BEATEN
+            scoreboard[TOTALS + seat] = BEATEN
         else:
             lowest = min(lowest, scoreboard[TOTALS + seat])
     key = 0 if scoreboard[OVER] else derive(scoreboard[ROUND], scoreboard[TO_MOVE])
     for seat in range(rules.players):
-        if scoreboard[TOTALS + seat] != _BEATEN and not target_matters:
+        if scoreboard[TOTALS + seat] != BEATEN and not target_matters:
             scoreboard[TOTALS + seat] -= lowest
         key = derive(key, scoreboard[TOTALS + seat])
     return key

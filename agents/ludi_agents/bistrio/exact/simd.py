@@ -14,36 +14,40 @@ from ludi_envs.jit.compilation import inlined
 
 LANES = 8
 
-_VECTOR = ir.VectorType(ir.DoubleType(), LANES)
+
+class _Lanes(types.Type):
+    def __init__(self, count: int) -> None:
+        super().__init__(f"lanes{count}")
+        self.count = count
+
+    @property
+    def vector(self) -> Any:
+        return ir.VectorType(ir.DoubleType(), self.count)
 
 
-class _LanesType(types.Type):
-    def __init__(self) -> None:
-        super().__init__("lanes")
-
-
-@register_model(_LanesType)
+@register_model(_Lanes)
 class _LanesModel(models.PrimitiveModel):
-    def __init__(self, manager: Any, numba_type: Any) -> None:
-        super().__init__(manager, numba_type, _VECTOR)
+    def __init__(self, manager: Any, lanes: _Lanes) -> None:
+        super().__init__(manager, lanes, lanes.vector)
 
 
-_lanes = _LanesType()
+def _row_of(table: Any) -> _Lanes:
+    """A table is contiguous, and has `LANES` columns, or else only one dimension."""
+    return _Lanes(LANES if table.ndim == 2 else 1)
 
 
 def _row_pointer(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
     table = context.make_array(signature.args[0])(context, builder, arguments[0])
-    return builder.gep(builder.bitcast(table.data, _VECTOR.as_pointer()), [arguments[1]])
+    rows = builder.bitcast(table.data, _row_of(signature.args[0]).vector.as_pointer())
+    return builder.gep(rows, [arguments[1]])
 
 
 @intrinsic
 def load(context: Any, table: Any, row: Any) -> Any:
-    """One row of a contiguous table with `LANES` columns."""
-
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         return builder.load(_row_pointer(context, builder, signature, arguments), align=8)
 
-    return _lanes(table, types.int64), emit
+    return _row_of(table)(table, types.int64), emit
 
 
 @intrinsic
@@ -52,28 +56,31 @@ def store(context: Any, table: Any, row: Any, values: Any) -> Any:
         builder.store(arguments[2], _row_pointer(context, builder, signature, arguments), align=8)
         return context.get_dummy_value()
 
-    return types.void(table, types.int64, _lanes), emit
+    return types.void(table, types.int64, _row_of(table)), emit
 
 
 @intrinsic
-def filled(context: Any, number: Any) -> Any:
+def filled(context: Any, table: Any, number: Any) -> Any:
+    """A row such as `table` has, with one number in every lane."""
+    lanes = _row_of(table)
+
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        vector = ir.Constant(_VECTOR, None)
-        for lane in range(LANES):
-            vector = builder.insert_element(vector, arguments[0], ir.IntType(32)(lane))
+        vector = ir.Constant(lanes.vector, None)
+        for lane in range(lanes.count):
+            vector = builder.insert_element(vector, arguments[1], ir.IntType(32)(lane))
         return vector
 
-    return _lanes(types.float64), emit
+    return lanes(table, types.float64), emit
 
 
 @intrinsic
 def plus(context: Any, left: Any, right: Any) -> Any:
-    return _lanes(_lanes, _lanes), lambda _, builder, __, pair: builder.fadd(*pair)
+    return left(left, left), lambda _, builder, __, pair: builder.fadd(*pair)
 
 
 @intrinsic
 def times(context: Any, left: Any, right: Any) -> Any:
-    return _lanes(_lanes, _lanes), lambda _, builder, __, pair: builder.fmul(*pair)
+    return left(left, left), lambda _, builder, __, pair: builder.fmul(*pair)
 
 
 @intrinsic
@@ -81,10 +88,10 @@ def exceeds(context: Any, left: Any, right: Any) -> Any:
     """The set of lanes where `left` is greater."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        flags = builder.bitcast(builder.fcmp_ordered(">", *arguments), ir.IntType(LANES))
+        flags = builder.bitcast(builder.fcmp_ordered(">", *arguments), ir.IntType(left.count))
         return builder.zext(flags, ir.IntType(64))
 
-    return types.int64(_lanes, _lanes), emit
+    return types.int64(left, left), emit
 
 
 @intrinsic
@@ -92,11 +99,11 @@ def pick(context: Any, chosen: Any, inside: Any, outside: Any) -> Any:
     """`inside` in the set of lanes `chosen`, and `outside` in the others."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        flags = builder.trunc(arguments[0], ir.IntType(LANES))
-        mask = builder.bitcast(flags, ir.VectorType(ir.IntType(1), LANES))
+        flags = builder.trunc(arguments[0], ir.IntType(inside.count))
+        mask = builder.bitcast(flags, ir.VectorType(ir.IntType(1), inside.count))
         return builder.select(mask, arguments[1], arguments[2])
 
-    return _lanes(types.int64, _lanes, _lanes), emit
+    return inside(types.int64, inside, inside), emit
 
 
 class Groups(NamedTuple):

@@ -1,41 +1,31 @@
-"""The value of every scoreboard, by backward induction over turns.
+"""The exact value of every scoreboard, by backward induction over turns."""
 
-Alone, a value is the points still to come. With rivals it is each seat's share of the win, when
-every seat plays for its own. Among moves that are equally good, a seat takes the most points.
-"""
-
+import contextlib
 import functools
 import multiprocessing
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 import numpy as np
 
-from ludi_agents.bistrio.exact.scoreboards import (
-    Scoreboards,
-    distinct,
-    scoreboards_after,
-    scoreboards_of,
-)
+from ludi_agents.bistrio.exact.scoreboards import Scoreboards, scoreboards_after, scoreboards_of
 from ludi_agents.bistrio.exact.simd import LANES
-from ludi_agents.bistrio.exact.turn import TurnSolver
+from ludi_agents.bistrio.exact.turn import side_by_side
+from ludi_agents.bistrio.exact.valuation import DECIMALS, MAX_WORK, Valuation
+from ludi_agents.bistrio.odds import price_level
 from ludi_agents.solver import OutOfReachError
-from ludi_envs import make_game
-from ludi_envs.bistrio.constants import ROUND, STATE_SIZE, TOP_SCORE
-from ludi_envs.constants import OVER, TO_MOVE, State
-from ludi_envs.game import Game
-from ludi_envs.io.cache import cached_tables
+from ludi_envs.bistrio.constants import ROUND, STATE_SIZE
+from ludi_envs.bistrio.game import Bistrio
+from ludi_envs.constants import OVER, TO_MOVE
+from ludi_envs.io.cache import Tables, cached_tables
 from ludi_envs.io.progress import progress_bar
-from ludi_envs.jit import kernels
 
-# Work is counted, never timed. A unit takes about a millisecond on the machine of the docs.
-MAX_WORK = 40_000
 MAX_SCOREBOARDS = 1_000_000
 _MAX_SCOREBOARDS_A_TURN = 100_000
 _WORK_WORTH_A_BAR = 200
 
-_DECIMALS = 11
-_TIE_BREAK = 1e-12  # what 50 points add to a share, so as to choose among equals
+# From worth tables, by scoreboard, score and lane, to each lane's expected worth.
+_TurnsSolver = Callable[[np.ndarray], np.ndarray]
 
 
 class _Layer(NamedTuple):
@@ -47,158 +37,173 @@ class _Layer(NamedTuple):
     next_values: np.ndarray  # NaN in the rows that the next layer will give
 
 
-class Solution:
+class Solution(Valuation):
     """The values of the scoreboards solved so far. Others are solved when they are asked for."""
 
-    def __init__(self, game: Game) -> None:
-        self.alone = game.players == 1
-        self.each_turn_alike = self.alone and not game.rules.target
-        self.rules = game.rules._replace(rounds=1) if self.each_turn_alike else game.rules
-        self.turn = TurnSolver(game.rules)
-        self.width = max(game.players - 1, 1)  # the last seat has what the others leave
+    _pace = 10  # what a slow player banks in a turn, at the default prices
+
+    def __init__(self, game: Bistrio) -> None:
+        super().__init__(game)
         self.keys, self.values = np.empty(0, np.int64), np.empty((0, game.players))
-        self.turn_work = self.turn.work(self.width) / (LANES // self.width)
+        self.turn_work = self._work_a_turn(self.width)
+        self._pace = max(round(self._pace * price_level(game.scoring)), 1)
 
-    def start_values(self) -> np.ndarray:
-        return self.values_of(np.zeros((1, STATE_SIZE), np.int64))[0]
+    @property
+    def rounds_to_target(self) -> int:
+        """A generous count, for weighing work."""
+        return self.rules.target // self._pace
 
-    def values_of(self, states: State, max_work: float = MAX_WORK) -> np.ndarray:
-        """Each seat's value at the start of each state's turn."""
-        return self._values(scoreboards_of(self.rules, states), max_work)
+    def all_layers(self, width: int) -> tuple[list[_Layer], float]:
+        """The whole game's scoreboards, if they can be solved with `width` lanes for each."""
+        start = scoreboards_of(self.rules, np.zeros((1, STATE_SIZE), np.int64))
+        return self._layers_from(start, MAX_WORK, width, self._final_values)
 
-    def stakes(self, states: State, max_work: float = MAX_WORK) -> np.ndarray:
-        """By state and score: the value of banking it, to the mover and then the next seats."""
-        values = self._values(scoreboards_after(self.rules, states, self.turn.points), max_work)
-        return self._seen_by(states[:, TO_MOVE], values.reshape(len(states), -1, values.shape[1]))
+    def draws_and_turns(self) -> np.ndarray:
+        """Under perfect play, the chance of a shared win and the mean number of turns.
 
-    def worth(self, stakes: np.ndarray) -> np.ndarray:
-        """Stakes as the turn's solver takes them: counted from a lost turn, with ties broken."""
-        worth = stakes - stakes[:, :1]
-        worth[:, :, 0] += self.turn.points * (0 if self.alone else _TIE_BREAK / TOP_SCORE)
-        return worth
+        They ride through the induction in lanes beside the mover's share, which decides.
+        """
+        rules, width = self.rules, 3 if self.rules.target else 2
+        layers, work = self.all_layers(width)
+        shares, figures = np.empty((0, rules.players)), np.empty((0, width - 1))
+        with self._solving(layers, work) as solve_turns:
+            for keys, mover, successors, next_shares in reversed(layers):
+                goes_on = np.isnan(next_shares[:, 0])
+                next_shares[goes_on] = shares
+                later = np.zeros((len(goes_on), width))
+                later[:, 0], later[:, 1] = next_shares[:, mover], next_shares.max(axis=1) < 1
+                later[goes_on, 1:] = figures
+                later[:, 2:] += 1
+                stakes = later[successors]
+                figures = (stakes[:, 0] + solve_turns(self.worth(stakes)))[:, 1:].round(DECIMALS)
+                shares = self.values[np.searchsorted(self.keys, keys)]
+        return figures[0] if rules.target else np.append(figures[0], len(layers))
 
-    def _seen_by(self, movers: np.ndarray, values: np.ndarray) -> np.ndarray:
-        if self.alone:
-            return values + self.turn.points[:, np.newaxis]
-        seats = (movers[:, np.newaxis] + np.arange(self.width)) % self.rules.players
-        return np.take_along_axis(values, seats[:, np.newaxis], axis=2)
+    def _work_a_turn(self, width: int) -> float:
+        return self.turn.work(width) / (LANES // width)
 
     def _values(self, scoreboards: Scoreboards, max_work: float) -> np.ndarray:
-        values = self._known(scoreboards)
+        values, states = self._known(scoreboards), scoreboards.states
         while len(missing := np.flatnonzero(np.isnan(values[:, 0]))):
-            turns = (
-                scoreboards.states[missing, ROUND] * LANES + scoreboards.states[missing, TO_MOVE]
-            )
-            earliest = missing[turns == turns.min()]
-            first, _ = distinct(
-                Scoreboards(scoreboards.states[earliest], scoreboards.keys[earliest])
-            )
-            self._solve(*self._layers_from(first, max_work))
+            turns = states[missing, ROUND] * self.rules.players + states[missing, TO_MOVE]
+            earliest, _ = scoreboards.rows(missing[turns == turns.min()]).distinct()
+            self._solve(*self._layers_from(earliest, max_work, self.width, self._known))
             values = self._known(scoreboards)
         return values
 
     def _known(self, scoreboards: Scoreboards) -> np.ndarray:
         """The values of finished and solved scoreboards, and NaN for the others."""
-        shares, returns = np.empty((2, len(scoreboards.keys), self.rules.players))
-        kernels.write_results(self.rules, scoreboards.states, shares, returns)
-        if self.alone:
-            shares *= 0
+        values = self._final_values(scoreboards)
         if len(self.keys):
             rows = np.minimum(np.searchsorted(self.keys, scoreboards.keys), len(self.keys) - 1)
             found = self.keys[rows] == scoreboards.keys
-            shares[found] = self.values[rows[found]]
-        return shares
+            values[found] = self.values[rows[found]]
+        return values
 
-    def _layers_from(self, scoreboards: Scoreboards, max_work: float) -> tuple[list[_Layer], float]:
-        """The unsolved scoreboards that can follow those of one turn, and the work they take."""
+    def _layers_from(
+        self,
+        scoreboards: Scoreboards,
+        max_work: float,
+        width: int,
+        known: Callable[[Scoreboards], np.ndarray],
+    ) -> tuple[list[_Layer], float]:
+        """The unknown scoreboards that can follow those of one turn, and the work they take."""
         rules, layers, work, count = self.rules, [], 0.0, 0
+        turn_work = self._work_a_turn(width)
         # A race to a target is nearly always over long before its last round. Earlier rounds
         # then repeat the stakes of later ones, and cost nothing more.
         racing = rules.target > 0 and not self.alone
-        rounds_that_differ = 4 + rules.target // 10 if racing else rules.rounds
+        rounds_that_differ = 4 + self.rounds_to_target if racing else rules.rounds
         while size := len(scoreboards.keys):
-            rounds_left, mover = (
-                rules.rounds - scoreboards.states[0, ROUND],
-                scoreboards.states[0, TO_MOVE],
-            )
+            first = scoreboards.states[0]
+            rounds_left, mover = rules.rounds - first[ROUND], int(first[TO_MOVE])
             is_last = rounds_left == 1 and mover == rules.players - 1 and not self.alone
             if rounds_left <= rounds_that_differ:
                 # In the last turn, little matters but the score to beat.
-                work += self.turn_work * max(min(size, 3 * LANES) if is_last else size, LANES)
+                work += turn_work * max(min(size, 3 * LANES) if is_last else size, LANES)
             count += size
             # No round has fewer scoreboards than the one before, until the end is in sight.
             still_to_come = size * rules.players * min(rounds_left // 2, rounds_that_differ)
-            too_long = max(work, self.turn_work * still_to_come) > max_work
+            too_long = max(work, turn_work * still_to_come) > max_work
             if too_long or count > MAX_SCOREBOARDS or size > _MAX_SCOREBOARDS_A_TURN:
                 raise OutOfReachError(
                     "too many scoreboards can follow to solve this exactly: choose fewer players, "
-                    "fewer rounds or a lower target, or the expected_points agent, which plays "
-                    "each turn for the most points"
+                    "fewer rounds or a lower target; or the expert agent, which plays any table, "
+                    "or expected_points, which plays each turn for the most points"
                 )
-            after, places = distinct(scoreboards_after(rules, scoreboards.states, self.turn.points))
-            values = self._known(after)
+            after = scoreboards_after(rules, scoreboards.states, self.turn.points)
+            after, places = after.distinct()
+            values = known(after)
             successors = places.reshape(size, -1).astype(np.int32)
-            layers.append(_Layer(scoreboards.keys, int(mover), successors, values))
-            unsolved = np.isnan(values[:, 0]) & (after.states[:, OVER] == 0)
-            scoreboards = Scoreboards(after.states[unsolved], after.keys[unsolved])
+            layers.append(_Layer(scoreboards.keys, mover, successors, values))
+            scoreboards = after.rows(np.isnan(values[:, 0]) & (after.states[:, OVER] == 0))
         return layers, work
 
     def _solve(self, layers: list[_Layer], work: float) -> None:
-        solved: dict[bytes, np.ndarray] = {}
         values = [np.empty((0, self.rules.players))]
-        total = sum(len(layer.keys) for layer in layers)
-        shown = work >= _WORK_WORTH_A_BAR and multiprocessing.parent_process() is None
-        with progress_bar("Solving", total, shown=shown) as advance:
-            advance(0, "once for these rules")
+        with self._solving(layers, work) as solve_turns:
             for keys, mover, successors, next_values in reversed(layers):
                 next_values[np.isnan(next_values[:, 0])] = values[-1]
                 stakes = self._seen_by(np.full(len(keys), mover), next_values[successors])
-                own = stakes[:, 0] + self._solve_turns(self.worth(stakes), solved, advance)
+                own = stakes[:, 0] + solve_turns(self.worth(stakes))
                 if not self.alone:
                     own = np.column_stack([own, 1 - own.sum(axis=1)]).clip(0, 1)
-                values.append(np.roll(own, mover, axis=1).round(_DECIMALS))
+                values.append(np.roll(own, mover, axis=1).round(DECIMALS))
         keys = np.concatenate([self.keys, *(layer.keys for layer in reversed(layers))])
         order = np.argsort(keys)
         self.keys, self.values = keys[order], np.concatenate([self.values, *values])[order]
 
-    def _solve_turns(
-        self, worths: np.ndarray, solved: dict[bytes, np.ndarray], advance: Callable[[int], None]
-    ) -> np.ndarray:
-        names = [worth.tobytes() for worth in worths]
-        new = list({name: row for row, name in enumerate(names) if name not in solved}.values())
-        advance(len(names) - len(new))
-        groups = LANES // self.width
-        for start in range(0, len(new), groups):
-            rows = new[start : start + groups]
-            lanes = self.turn.solve(side_by_side(worths[rows]), self.width)
-            results = lanes[: groups * self.width].reshape(groups, -1)
-            solved.update(zip((names[row] for row in rows), results, strict=False))
-            advance(len(rows))
-        return np.array([solved[name] for name in names])
+    @contextlib.contextmanager
+    def _solving(self, layers: list[_Layer], work: float) -> Iterator[_TurnsSolver]:
+        """Solves the turns of one layer at a time, under one bar, and no turn twice."""
+        solved: dict[bytes, np.ndarray] = {}
+
+        def solve_turns(worths: np.ndarray) -> np.ndarray:
+            names, width = [worth.tobytes() for worth in worths], worths.shape[2]
+            new = list({name: row for row, name in enumerate(names) if name not in solved}.values())
+            advance(len(names) - len(new))
+            groups = LANES // width
+            for start in range(0, len(new), groups):
+                rows = new[start : start + groups]
+                lanes = self.turn.solve(side_by_side(worths[rows]), width)
+                results = lanes[: groups * width].reshape(groups, -1)
+                solved.update(zip((names[row] for row in rows), results, strict=False))
+                advance(len(rows))
+            return np.array([solved[name] for name in names])
+
+        total = sum(len(layer.keys) for layer in layers)
+        shown = work >= _WORK_WORTH_A_BAR and multiprocessing.parent_process() is None
+        with progress_bar("Solving", total, shown=shown) as advance:
+            advance(0, "once for these rules")
+            yield solve_turns
 
 
-def side_by_side(worths: np.ndarray) -> np.ndarray:
-    """Several turns' worth tables as the lanes of one."""
-    columns = np.column_stack(list(worths))
-    return np.pad(columns, ((0, 0), (0, LANES - columns.shape[1])))
-
-
-def solve_game(game: Game) -> Solution:
+def solve_game(game: Bistrio) -> Solution:
     """The whole game's solution, from the cache if it is there. Too large a game is refused."""
-    return _solve_game(tuple(game.options.items()))
+    solution = _solve_game(tuple(game.options.items()))
+    if isinstance(solution, str):
+        raise OutOfReachError(solution)
+    return solution
+
+
+def cached_for(game: Bistrio, what: str, build: Callable[[], Tables]) -> Tables:
+    name = "-".join([f"bistrio-{what}", *(str(value).lower() for value in game.options.values())])
+    return cached_tables(name, build)
 
 
 @functools.lru_cache(maxsize=8)
-def _solve_game(options: tuple[tuple[str, object], ...]) -> Solution:
-
-    game = make_game("Bistrio", **dict(options))
+def _solve_game(options: tuple[tuple[str, object], ...]) -> Solution | str:
+    """A refusal is remembered too: counting the scoreboards can take a second."""
+    game = Bistrio(dict(options))
     solution = Solution(game)
 
-    def build() -> dict[str, np.ndarray]:
+    def build() -> Tables:
         solution.start_values()
         return {"keys": solution.keys, "values": solution.values}
 
-    name = "-".join(["bistrio-solution", *(str(value).lower() for _, value in options)])
-    tables = cached_tables(name, build, type(game).__module__)
+    try:
+        tables = cached_for(game, "solution", build)
+    except OutOfReachError as refusal:
+        return str(refusal)
     solution.keys, solution.values = tables["keys"], tables["values"]
     return solution

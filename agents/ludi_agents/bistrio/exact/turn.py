@@ -45,6 +45,12 @@ def aligned_rows(count: int) -> np.ndarray:
     return room[start : start + count * LANES].reshape(count, LANES)
 
 
+def side_by_side(worths: np.ndarray) -> np.ndarray:
+    """Several turns' worth tables as the lanes of one."""
+    columns = np.column_stack(list(worths))
+    return np.pad(columns, ((0, 0), (0, LANES - columns.shape[1])))
+
+
 class TurnSolver:
     def __init__(self, rules: BistrioRules) -> None:
         self.rules = rules
@@ -65,6 +71,7 @@ class TurnSolver:
         """Each lane's expected worth. In a group of `width` lanes, the first decides for all.
 
         `visit` is shown each pass's number and its table of rerolls, which is then overwritten.
+        In `set_aside`, a `worth` of one dimension is a single lane, and is solved faster.
         """
         solve = self._solve_locking if self.rules.set_aside else self._solve_freely
         rerolls = solve(np.ascontiguousarray(worth), Groups.of(width), visit or (lambda *_: None))
@@ -86,7 +93,8 @@ class TurnSolver:
         return rerolls
 
     def _solve_locking(self, worth: np.ndarray, groups: Groups, visit: Visit) -> np.ndarray:
-        rerolls, best = aligned_rows(len(self.lattice.examples)), aligned_rows(N_KEEPS**3)
+        new_rows = aligned_rows if worth.ndim == 2 else np.zeros
+        rerolls, best = new_rows(len(self.lattice.examples)), new_rows(N_KEEPS**3)
 
         def add(level: int, later: np.ndarray) -> None:
             _add_throws(self.lattice, self.levels, level, worth, groups, later, best, rerolls)
@@ -96,7 +104,7 @@ class TurnSolver:
             visit(0, rerolls)
             return rerolls
         add(len(self.points) - 1, rerolls)
-        beating_level = aligned_rows(len(rerolls))
+        beating_level = new_rows(len(rerolls))
         for number, stage in enumerate(self.passes):
             visit(number, rerolls)
             beating_level[:] = rerolls
@@ -110,12 +118,12 @@ def _average(
 ) -> None:
     """From the value of each throw to that of each reroll, throwing one die at a time."""
     for throw in range(lattice.n_throws):
-        store(rerolls, throw, times(load(values, throw), filled(levels[throw] > to_beat)))
+        store(rerolls, throw, times(load(values, throw), filled(values, levels[throw] > to_beat)))
     for kept in range(lattice.n_throws, len(rerolls)):
         total = load(rerolls, lattice.larger[kept, 0])
         for face in range(1, 6):
             total = plus(total, load(rerolls, lattice.larger[kept, face]))
-        store(rerolls, kept, times(total, filled(1 / 6)))
+        store(rerolls, kept, times(total, filled(values, 1 / 6)))
 
 
 @compiled
@@ -162,13 +170,13 @@ def _add_throws(
         white, red, blue = lattice.examples[locked]
         whites, reds = UP_TO_SIZE[3 - SIZES[white]], UP_TO_SIZE[3 - SIZES[red]]
         blues = UP_TO_SIZE[3 - SIZES[blue]]
-        total = filled(0)
+        total = filled(worth, 0)
         for b in range(blues):
             for r in range(reds):
                 all_blue, all_red = JOINED[blue, b], JOINED[red, r]
                 row = (b * reds + r) * whites
                 for w in range(whites):
-                    choice = filled(-np.inf)
+                    choice = filled(worth, -np.inf)
                     for die in range(SIZES[b]):
                         fewer = (WITHOUT[b, die] * reds + r) * whites + w
                         choice = better(choice, load(best, fewer), groups)
@@ -192,5 +200,5 @@ def _add_throws(
                             * TRANSITIONS[red, all_red - FIRST_HAND]
                             * TRANSITIONS[blue, all_blue - FIRST_HAND]
                         )
-                        total = plus(total, times(value, filled(chance)))
+                        total = plus(total, times(value, filled(worth, chance)))
         store(rerolls, locked, plus(load(rerolls, locked), total))

@@ -1,0 +1,168 @@
+"""An estimate of each scoreboard's value, for games with too many scoreboards to solve.
+
+The seats are taken to play on independently, each turn for the most points, except where they
+have a score to aim at. That gives each seat its chance of every way to end the game. Those ways
+are ranked, and the highest wins.
+"""
+
+import functools
+from typing import NamedTuple
+
+import numpy as np
+
+from ludi_agents.bistrio.exact.scoreboards import Scoreboards
+from ludi_agents.bistrio.exact.simd import LANES
+from ludi_agents.bistrio.exact.solution import cached_for
+from ludi_agents.bistrio.exact.turn import TurnSolver, side_by_side
+from ludi_agents.bistrio.exact.valuation import DECIMALS, Valuation
+from ludi_agents.bistrio.odds import LOGISTIC_SLOPE
+from ludi_envs.bistrio.constants import MAX_PLAYERS, ROUND, TOTALS
+from ludi_envs.bistrio.game import Bistrio
+from ludi_envs.constants import TO_MOVE, State
+from ludi_envs.io.cache import Tables
+
+# In rounds until the end. Between the two, counting fades into a normal approximation.
+_NEAR, _FAR = 12, 24
+_MAX_TURNS_COUNTED = 2 * _FAR
+_MAX_REMEMBERED = 200_000
+_HASTE = 0.01  # a lone player prefers a point now to one that it expects later
+
+# A tie among k seats is worth the integral of u^(k-1) from 0 to 1, which these make exact.
+_NODES, _WEIGHTS = np.polynomial.legendre.leggauss(MAX_PLAYERS // 2)
+_NODES, _WEIGHTS = (_NODES + 1) / 2, _WEIGHTS / 2
+
+
+class TurnOdds(NamedTuple):
+    """By level: the chance that a turn banks at least so much."""
+
+    points: tuple[int, ...]
+    usual: tuple[float, ...]  # when it is played for the most points
+    aiming: tuple[float, ...]  # when it is played for that level
+
+
+class _Endings(NamedTuple):
+    """The chance of each way in which one seat's turns can go."""
+
+    short: np.ndarray  # of the target, by the points gained
+    reached: np.ndarray  # by the turn that reaches the target, and the points beyond it
+
+
+class Estimate(Valuation):
+    def __init__(self, game: Bistrio) -> None:
+        super().__init__(game)
+        self._odds = turn_odds(game)
+        points, chances = self.turn.points, _exactly(np.array(self._odds.usual))
+        self._mean = chances @ points
+        self._deviation = np.sqrt(chances @ (points - self._mean) ** 2)
+        self._remembered: dict[int, np.ndarray] = {}
+
+    def _values(self, scoreboards: Scoreboards, max_work: float) -> np.ndarray:
+        if len(self._remembered) > _MAX_REMEMBERED:
+            self._remembered = {}
+        values, remembered = self._final_values(scoreboards), self._remembered
+        estimate = self._points_to_come if self.alone else self._shares
+        for row in np.flatnonzero(np.isnan(values[:, 0])).tolist():
+            if (key := int(scoreboards.keys[row])) not in remembered:
+                remembered[key] = estimate(scoreboards.states[row]).round(DECIMALS)
+            values[row] = remembered[key]
+        return values
+
+    def _points_to_come(self, scoreboard: State) -> np.ndarray:
+        """A lone player stops just short of the target, and spends spare turns on the top score."""
+        turns, mean = self.rules.rounds - scoreboard[ROUND], self._mean
+        room = (self.rules.target or np.inf) - 1 - scoreboard[TOTALS]
+        spare_turns = max(turns - 1 - room / mean, 0)
+        gets_top = 1 - (1 - self._odds.aiming[-1]) ** spare_turns
+        last_turn = mean + gets_top * (self.rules.top_score - mean)
+        return np.array([min(turns * mean, room * (1 - _HASTE) + last_turn)])
+
+    def _shares(self, scoreboard: State) -> np.ndarray:
+        rules = self.rules
+        totals = scoreboard[TOTALS : TOTALS + rules.players]
+        has_played = np.arange(rules.players) < scoreboard[TO_MOVE]
+        rounds, target = int(rules.rounds - scoreboard[ROUND]), rules.target
+        if 0 < target <= totals.max():  # the round is being finished
+            rounds, target = 1, 0
+        horizon = min(rounds, (target - totals.max()) / self._mean) if target else rounds
+        nearness = min(max((_FAR - horizon) / (_FAR - _NEAR), 0), 1)
+        shares = np.zeros(rules.players)
+        if nearness > 0:
+            shares += nearness * _share_of_highest(self._ranks(totals, has_played, rounds, target))
+        if nearness < 1:
+            expected = totals - self._mean * has_played
+            spread = self._deviation * np.sqrt(2 * horizon) / LOGISTIC_SLOPE
+            weights = np.exp((expected - expected.max()) / spread)
+            shares += (1 - nearness) * weights / weights.sum()
+        return shares
+
+    def _ranks(
+        self, totals: np.ndarray, has_played: np.ndarray, rounds: int, target: int
+    ) -> np.ndarray:
+        """By seat: the chance of each rank. Totals come first, then ways to reach the target."""
+        players, top = self.rules.players, self.rules.top_score
+        counted = min(rounds, _MAX_TURNS_COUNTED)
+        by_total, by_round = [], []
+        for seat, (total, played) in enumerate(zip(totals.tolist(), has_played, strict=True)):
+            turns = counted - int(played)
+            need = target - total if target and target - total <= turns * top else None
+            informed = seat / (players - 1) if counted == rounds else 0.0
+            short, reached = _endings(self._odds, need, turns, informed)
+            # Rank 0 holds every total that is already beaten.
+            ranks = np.maximum(np.arange(len(short)) + (total - totals.max() + 1), 0)
+            by_total.append(np.bincount(ranks, short, counted * top + 2))
+            by_round.append(np.zeros((counted, top if self.rules.finish_round else players)))
+            if self.rules.finish_round:
+                by_round[seat][:turns] = reached[::-1]
+            else:
+                by_round[seat][:turns, -1 - seat] = reached[::-1].sum(axis=1)
+        return np.hstack([by_total, np.reshape(by_round, (players, -1))])
+
+
+def turn_odds(game: Bistrio) -> TurnOdds:
+    alone = game.with_options(players=1, rounds=1, target=None, finish_round=False)
+
+    def build() -> Tables:
+        turn, usual, aiming = TurnSolver(alone.rules), [], []
+        goals = (turn.points >= turn.points[1:, np.newaxis]).astype(float)
+        for start in range(0, len(goals), LANES - 1):
+            some = goals[start : start + LANES - 1]
+            led_by_points = side_by_side(np.vstack([turn.points, some]))
+            usual += turn.solve(led_by_points, LANES)[1 : 1 + len(some)].tolist()
+            aiming += turn.solve(side_by_side(some))[: len(some)].tolist()
+        chances = {"usual": np.array([1, *usual]), "aiming": np.array([1, *aiming])}
+        return {"points": turn.points, **chances}
+
+    tables = cached_for(alone, "turn-odds", build)
+    return TurnOdds(**{name: tuple(table.tolist()) for name, table in tables.items()})
+
+
+def _exactly(at_least: np.ndarray) -> np.ndarray:
+    return -np.diff(at_least, append=0)
+
+
+@functools.lru_cache(maxsize=1024)
+def _endings(odds: TurnOdds, need: int | None, turns: int, informed: float) -> _Endings:
+    """For a seat that lacks `need` points. On its last turn it is partly `informed` of its aim."""
+    points, usual, aiming = map(np.array, odds)
+    top = points[-1]
+    gained = np.arange(need or turns * top + 1)
+    at_least = np.tile(usual, (len(gained), 1))
+    if need:  # within one turn of the target, it aims at that
+        goals = np.searchsorted(points, need - gained[-top:])[:, np.newaxis]
+        on_the_way = np.arange(len(points)) <= goals
+        at_least[-top:] = np.maximum(usual, aiming[goals] * on_the_way)
+    chances, last_chances = _exactly(at_least), _exactly(at_least + informed * (aiming - at_least))
+    after = np.add.outer(gained, points).ravel()
+    short, reached = (gained == 0).astype(float), np.zeros((turns, top))
+    for turn in range(turns):
+        steps = short[:, np.newaxis] * (last_chances if turn == turns - 1 else chances)
+        short, reached[turn] = np.split(np.bincount(after, steps.ravel()), [len(gained)])
+    return _Endings(short, reached)
+
+
+def _share_of_highest(chances: np.ndarray) -> np.ndarray:
+    """Each seat's share of the win, when each draws a rank by its row and equals share."""
+    chances = np.maximum(chances[:, chances.any(axis=0)], 0)
+    lower = chances.cumsum(axis=1) - (1 - _NODES[:, np.newaxis, np.newaxis]) * chances
+    all_others_lower = lower.prod(axis=1, keepdims=True) / np.maximum(lower, 1e-300)
+    return _WEIGHTS @ (chances * all_others_lower).sum(axis=2)

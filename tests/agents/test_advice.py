@@ -1,0 +1,92 @@
+import numpy as np
+import pytest
+
+from ludi_agents import make_agent
+from ludi_agents.advice import advise, costliest_moves
+from ludi_agents.optimal import check_optimal, exact_moves
+from ludi_envs import LudiError, make_game
+
+SEVEN = [1, 1, 1, 3, 5, 6, 2, 2, 6]
+
+
+def played_out(game, spec, blunder=lambda state: None):
+    agent, rng = make_agent(spec, game, 0), np.random.default_rng(3)
+    states, actions = [game.start(rng)], []
+    while game.shares(state := states[-1]) is None:
+        actions.append(blunder(state) or agent.act(game.observe(state), game.mask(state)))
+        states.append(game.play(state, actions[-1], rng))
+    return states, actions
+
+
+def test_advice_is_exact_only_where_it_is_solved():
+    small, large = make_game("Bistrio", rounds=2), make_game("Bistrio", players=5)
+    state = small.load({"dice": SEVEN})
+    assert advise(small, state) == (exact_moves(small, state), True, None)
+    moves, exact, proof = advise(large, large.load({"dice": SEVEN}))
+    assert (len(moves), exact, proof) == (512, False, None)
+    assert all(move.words.startswith("about ") for move in moves)
+    assert advise(small, played_out(small, "random")[0][-1]) is None
+
+
+@pytest.mark.parametrize(
+    ("rules", "scores", "proof"),
+    [
+        ({"target": 300}, [293, 200, 200, 200], "wins by banking"),
+        ({"target": 300}, [292, 200, 200, 200], None),
+        ({"target": 300, "finish_round": True}, [293, 260, 200, 200], None),
+        ({"rounds": 6}, [0, 301, 300, 290], "cannot win"),
+        ({"rounds": 6}, [1, 301, 300, 290], None),
+    ],
+)
+def test_an_estimate_says_what_the_scoreboard_proves(rules, scores, proof):
+    game = make_game("Bistrio", players=4, **rules)
+    advice = advise(game, game.load({"dice": SEVEN, "scores": scores}))
+    assert (advice.exact, advice.proof) == (False, proof)
+
+
+@pytest.mark.parametrize(
+    ("name", "rules", "unit"),
+    [
+        ("Bistrio", {"players": 1}, "points"),
+        ("Bistrio", {"rounds": 2}, "of the win"),
+        ("PictoRace", {"players": 1, "slides": 1, "max_turns": 12}, "turn"),
+    ],
+    ids=str,
+)
+def test_the_costliest_moves_lose_what_their_exact_values_say(name, rules, unit):
+    game = make_game(name, **rules)
+    states, actions = played_out(game, "random")
+    mistakes = costliest_moves(game, states, actions, count=2)
+    losses = []
+    for state, action in zip(states, actions, strict=False):
+        values = {move.action: move.value for move in exact_moves(game, state)}
+        losses.append(abs(values[action] - next(iter(values.values()))))
+    assert [mistake.loss for mistake in mistakes] == pytest.approx(sorted(losses)[:-3:-1])
+    for ply, _, loss, words, exact in mistakes:
+        assert (losses[ply], exact) == (pytest.approx(loss), True)
+        assert unit in words
+        assert "about" not in words
+    assert costliest_moves(game, *played_out(game, "optimal")) == []
+
+
+def test_a_blunder_at_a_large_table_is_found_by_the_estimate():
+    game, blunders = make_game("Bistrio", players=4), []
+
+    def reroll_the_first_square(state):
+        if not blunders and game.describe(state, 0) == "bank 30 points":
+            blunders.append(state)
+            return 511
+        return None
+
+    states, actions = played_out(game, "expert", reroll_the_first_square)
+    (mistake,) = costliest_moves(game, states, actions)
+    assert states[mistake.ply] is blunders[0]
+    assert (mistake.best_action, mistake.exact) == (0, False)
+    assert mistake.words.startswith("loses about ")
+
+
+def test_the_solvers_reach_can_be_checked():
+    check_optimal(make_game("Bistrio", rounds=43))
+    for game in (make_game("Bistrio", rounds=44), make_game("PictoRace")):
+        with pytest.raises(LudiError, match="players"):
+            check_optimal(game)
