@@ -7,13 +7,15 @@ import numpy as np
 
 from ludi_envs.constants import TO_MOVE, State
 from ludi_envs.game import Game
-from ludi_envs.jit.bits import lowest_bit, write_32_bits
+from ludi_envs.jit.bit_arrays import transpose_32, write_32_bits
+from ludi_envs.jit.bits import has_bit, lowest_bit
 from ludi_envs.jit.compilation import compiled, inlined
 from ludi_envs.observation import Field, Form, Layout
-from ludi_envs.race.board import tiles_with
+from ludi_envs.race.board import in_sight, tiles_with
 from ludi_envs.race.constants import (
     COLOURS,
     MAX_PLAYERS,
+    MAX_SIZE,
     NEUTRAL,
     PAWNS,
     SHAPES,
@@ -29,6 +31,7 @@ from ludi_envs.race.rules import (
     departures,
     is_placing,
     landings,
+    matching,
     rival_pawns,
     stage_cells,
     stages_left,
@@ -106,7 +109,7 @@ def make_form(game: Game, name: str) -> Form:
 
 
 def _write(kernel: Any, rules: RaceRules, states: State, seats: np.ndarray, *arrays: Any) -> None:
-    sets, values = np.empty(_OWN_TOKENS, np.int64), np.empty(_N_CHANNELS, np.float32)
+    sets, values = np.empty(MAX_SIZE**2, np.int64), np.ones(_N_CHANNELS, np.float32)
     kernel(rules, states, seats, sets, values, *arrays)
 
 
@@ -146,17 +149,16 @@ def _write_graphs(
         state, node, edge = states[row], nodes[row], edges[row]
         _find_sets(rules, state, seats[row], sets)
         _find_values(rules, state, seats[row], values)
-        pawns = rival_pawns(rules, state, seats[row])
+        transpose_32(sets)  # from each channel's cells to each cell's channels
         for cell in range(cells):
-            channels = 0
-            for channel in range(_OWN_TOKENS):
-                channels |= (sets[channel] >> cell & 1) << channel
-            write_32_bits(node, cell * _N_CHANNELS, channels, 1)
-            for channel in range(_OWN_TOKENS, _N_CHANNELS):
+            channels = sets[cell & 31] >> (cell & 32) | -1 << _OWN_TOKENS
+            write_32_bits(node, cell * _N_CHANNELS, channels, values)
+            for channel in range(32, _N_CHANNELS):
                 node[cell, channel] = values[channel]
-            reached = landings(rules, state, cell, pawns) if channels >> _TILE & 1 else 0
-            _write_set(edge, cell * cells, cells, reached, 1)
         _tell_rivals_apart(rules, state, seats[row], node, 1, _N_CHANNELS)
+        _find_landings(rules, state, rival_pawns(rules, state, seats[row]), sets)
+        for cell in range(cells):
+            _write_set(edge, cell * cells, cells, sets[cell], 1)
 
 
 @inlined
@@ -193,6 +195,20 @@ def _find_sets(rules: RaceRules, state: State, seat: int, sets: np.ndarray) -> N
             sets[side + _OWN_STAGE] |= 1 << stage
             sets[side + _TO_OWN_STAGE] |= departures(rules, state, stage, pawns)
             needed &= needed - 1
+
+
+@inlined
+def _find_landings(rules: RaceRules, state: State, pawns: int, sets: np.ndarray) -> None:
+    """`landings` from every cell, in loops without a branch, which run on vectors."""
+    size, tiles, neutral = rules.size, state[TILES], state[NEUTRAL]
+    free = tiles if rules.share_tiles else tiles & ~pawns
+    for cell in range(size * size):
+        sets[cell] = (matching(rules, state, cell) | neutral) & free & -has_bit(tiles, cell)
+    for cell in range(size * size):
+        sets[cell] &= in_sight(size, cell, ~tiles | pawns)
+    while neutral:
+        sets[lowest_bit(neutral)] = landings(rules, state, lowest_bit(neutral), pawns)
+        neutral &= neutral - 1
 
 
 @inlined
