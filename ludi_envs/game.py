@@ -26,9 +26,8 @@ MAX_STATES = 2**24
 class Game(RuleSet, ABC):
     """The rules of one game. States are opaque arrays, and no method changes one.
 
-    `to_move`, `is_over`, `key`, `mask`, `observe`, `shares`, `returns`, `play` and `symmetric` also
-    take many states, as the rows of an array, and then answer for each row. A state that these
-    rules cannot hold, because it was edited or made under other rules, raises `LudiError`.
+    Most methods also take many states, as the rows of an array. A state that these rules cannot
+    hold, because it was edited or made under other rules, is refused.
     """
 
     title: ClassVar[str]
@@ -106,7 +105,17 @@ class Game(RuleSet, ABC):
         return state
 
     def dump(self, state: State) -> Position:
-        """The position of one state, as the plain data that `load` takes."""
+        """The position of a state.
+
+        Args:
+            state: One state.
+
+        Returns:
+            Plain data, which `load` takes if the game is not over.
+
+        Raises:
+            LudiError: The state is not one of this game.
+        """
         return self._dump(self.check_state(state))
 
     def from_observation(self, observation: np.ndarray) -> State:
@@ -152,24 +161,64 @@ class Game(RuleSet, ABC):
     # Reading states
 
     def to_move(self, state: State) -> Any:
-        """The seat to move: an int, or an array for many states."""
+        """The seat to move.
+
+        Args:
+            state: One state, or many as rows.
+
+        Returns:
+            An int, or an array with one for each row.
+
+        Raises:
+            LudiError: A state is not one of this game.
+        """
         seats = self._rows(state)[:, TO_MOVE]
         return seats.copy() if state.ndim == 2 else int(seats[0])
 
     def is_over(self, state: State) -> Any:
-        """Whether the game has ended: a bool, or an array for many states."""
+        """Whether the game has ended.
+
+        Args:
+            state: One state, or many as rows.
+
+        Returns:
+            A bool, or an array with one for each row.
+
+        Raises:
+            LudiError: A state is not one of this game.
+        """
         over = self._rows(state)[:, OVER] == 1
         return over if state.ndim == 2 else bool(over[0])
 
     def key(self, state: State) -> Any:
-        """A 63-bit hash, equal for equal positions: an int, or an array for many states."""
+        """A hash of the position, for a table of those that a search has seen.
+
+        Args:
+            state: One state, or many as rows.
+
+        Returns:
+            An int of 63 bits, equal for equal positions; or an array with one for each row.
+
+        Raises:
+            LudiError: A state is not one of this game.
+        """
         rows = self._rows(state)
         keys = np.empty(len(rows), np.int64)
         kernels.write_state_keys(rows, keys)
         return keys if state.ndim == 2 else int(keys[0])
 
     def mask(self, state: State) -> np.ndarray:
-        """1 for each legal action, as int8. In a finished game, only bank or pass."""
+        """The legal actions. A finished game offers only bank or pass.
+
+        Args:
+            state: One state, or many as rows.
+
+        Returns:
+            An int8 array with 1 for each legal action, and a row for each of many states.
+
+        Raises:
+            LudiError: A state is not one of this game.
+        """
         masks = self._masks(self._rows(state))
         return masks if state.ndim == 2 else masks[0]
 
@@ -217,12 +266,33 @@ class Game(RuleSet, ABC):
         return observations, self._masks(rows)
 
     def shares(self, state: State) -> np.ndarray | None:
-        """Each seat's share of the win. While a game goes on: `None`, or NaN in its row of many."""
+        """Each seat's share of the win.
+
+        Args:
+            state: One state, or many as rows.
+
+        Returns:
+            An array by seat, or `None` while the game goes on. Of many states, each has a row,
+            which is NaN while its game goes on.
+
+        Raises:
+            LudiError: A state is not one of this game.
+        """
         shares, _ = self._results(state)
         return shares if state.ndim == 2 else shares[0] if state[OVER] else None
 
     def returns(self, state: State) -> np.ndarray:
-        """Each seat's reward so far."""
+        """Each seat's reward so far.
+
+        Args:
+            state: One state, or many as rows.
+
+        Returns:
+            An array by seat, with a row for each of many states.
+
+        Raises:
+            LudiError: A state is not one of this game.
+        """
         _, returns = self._results(state)
         return returns if state.ndim == 2 else returns[0]
 
@@ -321,22 +391,63 @@ class Game(RuleSet, ABC):
     # For people
 
     def describe(self, state: State, action: int) -> str:
-        """A legal action in words."""
+        """An action in words.
+
+        Args:
+            state: One state.
+            action: A legal action.
+
+        Returns:
+            A phrase such as "bank 7 points".
+
+        Raises:
+            LudiError: The action is illegal, or the state is not one of this game.
+        """
         state = self.check_state(state)
         return self._describe(state, self._legal(state, action))
 
     @abstractmethod
     def text(self, state: State) -> str:
-        """The position drawn in characters."""
+        """The position drawn in characters.
+
+        Args:
+            state: One state.
+
+        Returns:
+            Several lines of text.
+
+        Raises:
+            LudiError: The state is not one of this game.
+        """
 
     def picture(self, state: State) -> np.ndarray:
-        """The position drawn as an RGB image, by the `viewer` module of the game's folder."""
+        """The position drawn as an image.
+
+        Args:
+            state: One state.
+
+        Returns:
+            RGB pixels as uint8, by row and column.
+
+        Raises:
+            LudiError: The state is not one of this game.
+        """
         viewer = importlib.import_module("..viewer", type(self).__module__)
         names = [f"seat {seat}" for seat in range(self.players)]
         return viewer.picture(self, self.check_state(state), names).pixels()
 
     def show(self, state: State) -> "Snapshot":
-        """The position as something that a notebook displays as a picture, and prints as text."""
+        """The position for a notebook.
+
+        Args:
+            state: One state.
+
+        Returns:
+            An object that a notebook displays as the picture, and that prints as the text.
+
+        Raises:
+            LudiError: The state is not one of this game.
+        """
         from ludi_envs.drawing.notebook import Snapshot
 
         return Snapshot(self.picture(state), self.text(state))

@@ -48,6 +48,7 @@ class Layout:
         return Box(self.low.copy(), self.high.copy(), dtype=np.float32)
 
     def span(self, name: str) -> slice:
+        """Where one field lies."""
         return slice(self.offsets[name], self.offsets[name] + self._fields[name].size)
 
     def read(self, observations: np.ndarray, name: str) -> np.ndarray:
@@ -73,6 +74,7 @@ class Form:
         return self.game.form, (self.name,)
 
     def space(self) -> Box | Dict:
+        """A new Gymnasium space for one observation in this form."""
         if self.name == "flat":
             return self.channels.space()
         boxes = {key: Box(0, 1, shape, dtype) for key, (shape, dtype) in self.shapes.items()}

@@ -77,7 +77,18 @@ def parse_record(line: bytes) -> Record:
 
 
 def read_record(path: str | os.PathLike[str], number: int) -> Record:
-    """Game `number` of a record file, counting from 0."""
+    """One game of a record file.
+
+    Args:
+        path: A file with one record on each line, such as a tournament's `games.jsonl`.
+        number: The game, counting from 0.
+
+    Returns:
+        The record, as a dict.
+
+    Raises:
+        LudiError: The file cannot be read, has no such game, or that line is not a record.
+    """
     whole_number("the game's number", number, 0, 2**63 - 1)
     path, count = user_path(path), 0
     for line in record_lines(path):
@@ -104,12 +115,22 @@ def record_lines(path: Path) -> Iterator[bytes]:
 
 
 def replay(record: Record) -> tuple[Game, list[State]]:
-    """A record's game, and its states from the start to the end. A record that lies is refused."""
+    """Play a record again.
+
+    Args:
+        record: What `read_record` returns.
+
+    Returns:
+        The game, and its states from the start to the end.
+
+    Raises:
+        LudiError: A move is illegal, or the moves do not fit the record's throws or its result.
+    """
     return replay_with_luck(record)[:2]
 
 
 def replay_with_luck(record: Record) -> tuple[Game, list[State], list[int]]:
-    """The same, and the luck that each action used."""
+    """What `replay` returns, and the luck that each action used."""
     game = game_class(record["game"]).from_stored(record["rules"])
     list_of("seats", record["seats"], game.players, "names")
     states, throws, thrown = [game.load(record["position"])], record["throws"], 0

@@ -33,8 +33,8 @@ class Scoring(NamedTuple):
     full_square_points: int
 
     @property
-    def prices(self) -> tuple[int, ...]:
-        return self[-len(PRICES) :]
+    def prices(self) -> list[int]:
+        return [getattr(self, price.name) for price in PRICES]
 
     @property
     def table(self) -> np.ndarray:

@@ -56,11 +56,11 @@ CHANNELS = Layout(
     _channel("own_pawn", "1 under the observer's pawn"),
     _channel("own_stage", "1 on each stage that the observer still needs"),
     _channel("own_landing", "1 where the observer's pawn can land, or be placed"),
-    _channel("to_own_stage", "1 where the observer's pawn could land on such a stage from"),
+    _channel("to_own_stage", "1 on the tiles from which one move would land on such a stage"),
     _channel("rival_pawn", "above ½ under a rival's pawn"),
     _channel("rival_stage", "above ½ on each stage that a rival still needs"),
     _channel("rival_landing", "1 where a rival's pawn can land"),
-    _channel("to_rival_stage", "1 where a rival's pawn could land on a stage of its own from"),
+    _channel("to_rival_stage", "as `to_own_stage`, for each rival and the stages that it needs"),
     _channel("own_tokens", f"the observer's t slides, as t/(t + {_HALF_TOKENS}); 1 if unlimited"),
     _channel("rival_tokens", "the same for each rival in playing order, or 0", MAX_PLAYERS - 1),
     _channel("turns_left", f"the t turns left for each seat, as t/(t + {_HALF_TURNS})"),
@@ -99,6 +99,7 @@ _N_CHANNELS = CHANNELS.size
 
 def make_form(game: Game, name: str) -> Form:
     size, cells = game.rules.size, game.rules.size**2
+    kernel: Any
     shapes: dict[str, tuple[tuple[int, ...], Any]]
     if name == "planes":
         kernel, shapes = _write_planes, {"": ((_N_CHANNELS, size, size), np.float32)}

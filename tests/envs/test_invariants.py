@@ -38,6 +38,8 @@ def test_whole_games(env_id, rules):
             assert game.layout.read(observation, "seat") == seat
             assert np.array_equal(game.from_observation(observation), state)
         shares = game.shares(end)
+        assert game.return_range[0] <= game.returns(end).min()
+        assert game.returns(end).max() <= game.return_range[1]
         assert shares.sum() == pytest.approx(1)
         if players > 1:
             assert game.returns(end) == pytest.approx((players * shares - 1) / (players - 1))
