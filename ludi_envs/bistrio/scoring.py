@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ludi_envs.bistrio.constants import HAND_INDEX, N_DICE, RUNS
+from ludi_envs.bistrio.constants import HAND_INDEX, N_DICE, RUNS, TOP_SCORE
 from ludi_envs.bistrio.layouts import first_layout, reachable_tallies
 from ludi_envs.bistrio.shapes import Cell, patterns
 from ludi_envs.options import Option, list_of, read_options, whole_number
@@ -19,7 +19,7 @@ PRICES = (
     _price("line_points", 3, 0, 25, "Points for each line."),
     _price("crossing_points", 1, 0, 20, "Points for each die that lies in two lines."),
     _price("hollow_square_points", 30, 0, 250, "Points for the square without its centre."),
-    _price("full_square_points", 50, 0, 250, "Points for the full square."),
+    _price("full_square_points", TOP_SCORE, 0, 250, "Points for the full square."),
 )
 
 
@@ -94,10 +94,6 @@ def best_layout(dice: Sequence[int], runs: str = "permissive", **prices: int) ->
 
 def scoring(runs: str, **prices: int) -> Scoring:
     return Scoring(**read_options([RUN_RULE, *PRICES], {"runs": runs, **prices}))
-
-
-def score_table(runs: str) -> np.ndarray:
-    return scoring(runs).table
 
 
 def check_dice(dice: object) -> np.ndarray:
