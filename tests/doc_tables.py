@@ -7,7 +7,7 @@ from pathlib import Path
 from pydantic import BaseModel
 
 from ludi_agents.builtin import BUILT_IN
-from ludi_agents.networks.architectures import POLICIES
+from ludi_agents.networks.architectures import all_policies
 from ludi_envs import make_game
 from ludi_train.config import TrainConfig
 from ludi_train.sweeps.config import Space, SweepSection
@@ -47,6 +47,13 @@ def observation(env_id):
         )
 
 
+def channels(env_id):
+    layout = make_game(env_id).form("planes").channels
+    yield "index", "channel", "count", "meaning"
+    for field in layout:
+        yield layout.offsets[field.name], f"`{field.name}`", field.size, field.meaning
+
+
 def agents(_):
     yield "name", "what it does"
     yield from ((f"`{name}`", summary) for name, (summary, _) in BUILT_IN.items())
@@ -73,7 +80,7 @@ def config(_):
 
 def policies(_):
     yield "policy", "key", "default", "meaning"
-    for name, architecture in POLICIES.items():
+    for name, architecture in all_policies().items():
         yield from ((f"`{name}`", *row) for row in _keys(architecture.options))
 
 
@@ -84,7 +91,8 @@ def sweep(_):
 
 
 TABLES = {
-    table.__name__: table for table in (options, observation, agents, config, policies, sweep)
+    table.__name__: table
+    for table in (options, observation, channels, agents, config, policies, sweep)
 }
 
 

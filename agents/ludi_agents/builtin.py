@@ -27,7 +27,10 @@ BUILT_IN = {
         "The strongest agent that Ludi has for the rules. It needs no torch.",
         "ludi_agents.builtin:make_expert",
     ),
-    "pretrained": ("The shipped network of each game.", "ludi_agents.pretrained:make_pretrained"),
+    "pretrained": (
+        "The shipped networks, for every variant. pretrained(version=1) is Ludi 0.1's.",
+        "ludi_agents.pretrained:make_pretrained",
+    ),
 }
 
 
