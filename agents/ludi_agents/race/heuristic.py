@@ -7,112 +7,109 @@ by one slide or, failing that, by two, of which it tries a random eighth each tu
 It never plays against a rival. Ties are broken at random.
 """
 
-from typing import NamedTuple
+from typing import Any
 
 import numpy as np
 
-from ludi_agents.race.routes import (
-    MAX_LEGAL,
-    MISSED,
-    Workspace,
-    costs_after,
-    list_actions,
-    new_workspace,
-)
+from ludi_agents.race.routes import MAX_LEGAL, best_moves, route_cost
+from ludi_agents.race.slides import SLIDES, cheapest_slide
+from ludi_agents.race.tours import FAR, MISSED
 from ludi_envs.agent import KeyedAgent
 from ludi_envs.constants import TO_MOVE, State
-from ludi_envs.jit.compilation import compiled
+from ludi_envs.jit.bits import count_bits, lowest_bit
+from ludi_envs.jit.compilation import compiled, inlined
 from ludi_envs.race.constants import STATE_SIZE, TOKENS, UNLIMITED
-from ludi_envs.race.rules import RaceRules, idle_action, play
+from ludi_envs.race.rules import RaceRules, idle_action, is_placing, may_slide, play
 from ludi_envs.randomness import below, derive
 
 _PAIRS_TRIED_ONE_IN = 8  # trying all would cost thirty times as much as any other decision
+
+_Workspace = Any  # a record of these fields: the slides now, and those that follow one of them
+_FIELDS = [("first", SLIDES), ("second", SLIDES), ("state_between", np.int64, (STATE_SIZE,))]
+_WORKSPACE = np.dtype((np.record, _FIELDS), align=True)
 
 
 class Heuristic(KeyedAgent):
     def choose(self, states: State, keys: np.ndarray) -> np.ndarray:
         actions = np.empty(len(states), np.int64)
-        lists = _Lists(*np.empty((4, MAX_LEGAL), np.int64), np.empty(STATE_SIZE, np.int64))
-        _choose(self.game.rules, states, keys, lists, new_workspace(), actions)
+        _choose(self.game.rules, states, keys, np.empty(1, _WORKSPACE), actions)
         return actions
+
+    def choose_one(self, state: State, key: int) -> int:
+        return self.game.run(_best_action, state, key, np.empty(1, _WORKSPACE))
 
 
 ShortestRoute = Heuristic  # its name in environments that version 1 pickled
 
 
-class _Lists(NamedTuple):
-    """Room for the legal actions and their costs, now and one slide on, and for that state."""
-
-    actions: np.ndarray
-    costs: np.ndarray
-    second_actions: np.ndarray
-    second_costs: np.ndarray
-    after: np.ndarray
-
-
 @compiled
 def _choose(
-    rules: RaceRules,
-    states: State,
-    keys: np.ndarray,
-    lists: _Lists,
-    work: Workspace,
-    actions: np.ndarray,
+    rules: RaceRules, states: State, keys: np.ndarray, room: np.ndarray, actions: np.ndarray
 ) -> None:
     for row in range(len(states)):
-        actions[row] = best_action(rules, states[row], keys[row], lists, work)
+        actions[row] = _best_action(rules, states[row], keys[row], room)
 
 
 @compiled
-def best_action(rules: RaceRules, state: State, key: int, lists: _Lists, work: Workspace) -> int:
-    seat = state[TO_MOVE]
-    actions, costs = lists.actions[: list_actions(rules, state, lists.actions)], lists.costs
-    cost_now = costs_after(rules, state, seat, actions, costs, work)
-    missed_now = least_missed = cost_now // MISSED
-    for index in range(len(actions)):
-        least_missed = min(least_missed, costs[index] // MISSED)
-    if 0 < missed_now == least_missed and state[TOKENS + seat] not in (0, 1):
-        _add_second_slides(rules, state, derive(key, MAX_LEGAL), actions, missed_now, lists, work)
-    best, best_rank, ties = 0, 1 << 62, 0
-    for index in range(len(actions)):
-        is_slide = actions[index] >= rules.size * rules.size
-        # A token is not spent on a route that still misses as many stages.
-        wasted = costs[index] >= MISSED and costs[index] // MISSED >= missed_now
-        rank = 2 * costs[index]
-        if is_slide and wasted and state[TOKENS + seat] != UNLIMITED:
-            rank += 2 * MISSED
-        elif is_slide and not wasted:
-            rank += 1
-        if rank < best_rank:
-            best_rank, ties = rank, 0
-        if rank == best_rank:
+def _best_action(rules: RaceRules, state: State, key: int, room: np.ndarray) -> int:
+    work = room[0]
+    slides, survey = work.first, work.first.routes.now
+    cost_now = route_cost(rules, state, state[TO_MOVE], slides.routes)
+    moves, best = survey.origins[survey.count], best_moves(survey, not is_placing(state))
+    after_moving = cost_now - (cost_now < MISSED * survey.count)
+    after_sliding = FAR
+    if may_slide(state):
+        after_sliding = _best_slide(rules, state, key, after_moving, count_bits(moves), work)
+
+    # Each tie is drawn by its place among the legal actions.
+    action, ties = idle_action(rules), 0
+    while best and after_moving <= after_sliding:
+        cell = lowest_bit(best)
+        best, ties = best & best - 1, ties + 1
+        if below(derive(key, count_bits(moves & ~(-1 << cell))), ties) == 0:
+            action = cell
+    for slide in range(slides.count if after_sliding < FAR else 0):
+        if slides.costs[slide] == after_sliding:
             ties += 1
-            if below(derive(key, index), ties) == 0:
-                best = actions[index]
-    return best
+            if below(derive(key, count_bits(moves) + slide), ties) == 0:
+                action = slides.actions[slide]
+    return action
 
 
-@compiled
-def _add_second_slides(
-    rules: RaceRules,
-    state: State,
-    key: int,
-    actions: np.ndarray,
-    missed_now: int,
-    lists: _Lists,
-    work: Workspace,
-) -> None:
-    """Give some slides the cost after the best next action, where that gains a stage."""
-    seat, costs, after = state[TO_MOVE], lists.costs, lists.after
-    for index in range(len(actions)):
-        is_slide = rules.size * rules.size <= actions[index] < idle_action(rules)
-        if is_slide and below(derive(key, index), _PAIRS_TRIED_ONE_IN) == 0:
+@inlined
+def _best_slide(
+    rules: RaceRules, state: State, key: int, after_moving: int, moves: int, work: _Workspace
+) -> int:
+    """The cost after the slides that are worth making, or `FAR` if none is."""
+    tokens, missed = state[TOKENS + state[TO_MOVE]], after_moving // MISSED
+    gains_a_stage = MISSED * missed - 1
+    if moves == 0 or (missed and tokens == UNLIMITED):
+        limit = after_moving
+    else:  # a token is not spent on a route that still misses as many stages
+        limit = gains_a_stage if missed else after_moving - 1
+    if limit < work.first.routes.now.count:  # each stage takes a move
+        return FAR
+    least = cheapest_slide(rules, state, limit, work.first)
+    if missed and least > gains_a_stage and tokens != 1:
+        pairs = _best_pair(rules, state, derive(key, MAX_LEGAL), gains_a_stage, moves, work)
+        least = min(least, pairs)
+    return least
+
+
+@inlined
+def _best_pair(
+    rules: RaceRules, state: State, key: int, limit: int, moves: int, work: _Workspace
+) -> int:
+    """Give some slides the cost after the best second slide, where that is within `limit`."""
+    seat, first, between, least = state[TO_MOVE], work.first, work.state_between, FAR
+    for slide in range(first.count):
+        if below(derive(key, moves + slide), _PAIRS_TRIED_ONE_IN) == 0:
             for entry in range(STATE_SIZE):
-                after[entry] = state[entry]
-            play(rules, after, actions[index], 0)
-            after[TO_MOVE] = seat
-            seconds = lists.second_actions[: list_actions(rules, after, lists.second_actions)]
-            costs_after(rules, after, seat, seconds, lists.second_costs, work)
-            for second in range(len(seconds)):
-                if lists.second_costs[second] // MISSED < missed_now:
-                    costs[index] = min(costs[index], lists.second_costs[second] + 1)
+                between[entry] = state[entry]
+            play(rules, between, first.actions[slide], 0)
+            between[TO_MOVE] = seat
+            route_cost(rules, between, seat, work.second.routes)
+            cost = cheapest_slide(rules, between, limit, work.second)
+            if cost <= limit:
+                first.costs[slide], least, limit = cost + 1, cost + 1, cost
+    return least

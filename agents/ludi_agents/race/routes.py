@@ -8,13 +8,16 @@ from typing import Any
 
 import numpy as np
 
+from ludi_agents.race.tours import FAR, solve_tours, tours_type
+from ludi_agents.race.tours import MISSED as MISSED
 from ludi_envs.constants import TO_MOVE, State
-from ludi_envs.jit.bits import count_bits, has_bit, lowest_bit
+from ludi_envs.jit.bits import lowest_bit
 from ludi_envs.jit.compilation import compiled, inlined
 from ludi_envs.race.board import step
 from ludi_envs.race.constants import (
     MAX_SIZE,
     MAX_STAGES,
+    NEUTRAL,
     PAWNS,
     RAYS,
     STAGES,
@@ -36,29 +39,34 @@ from ludi_envs.race.rules import (
     starting_cells,
 )
 
-MISSED = 256
 MAX_LEGAL = 128  # 14 moves, and a slide across each of the 112 borders between cells
+CELLS = MAX_SIZE**2
 
-_CELLS = MAX_SIZE**2
-_FAR = 1 << 20
-
-Workspace = Any  # a record of these fields
-_FIELDS = [
-    ("graph", np.int64, (_CELLS,)),  # by cell: where the pawn may land from it
-    ("graph_after", np.int64, (_CELLS,)),
-    ("state_after", np.int64, (STATE_SIZE,)),
-    ("targets", np.int64, (MAX_STAGES,)),  # the cells of the stages left
-    ("legs", np.int64, (MAX_STAGES + 1, MAX_STAGES)),  # from each target, then the pawn, to each
-    ("tours", np.int64, (2**MAX_STAGES, MAX_STAGES)),  # fewest moves, by set of targets and last
+Survey = Any  # a record of these fields: what is known of one seat's routes on one board
+_SURVEY = [
+    ("graph", np.int64, (CELLS,)),  # by cell: where the pawn may land from it
+    ("count", np.int64),  # of targets, which are the stages left
+    ("origins", np.int64, (MAX_STAGES + 1,)),  # each target as a set, then the first moves
+    ("within", np.int64, (MAX_STAGES, CELLS)),  # by target and n: the cells within n moves of it
+    ("depths", np.int64, (MAX_STAGES,)),  # how many of those are known
+    ("tours", tours_type(lanes=1)),
 ]
-_WORKSPACE = np.dtype((np.record, _FIELDS), align=True)
+Workspace = Any  # a record of these fields
+WORKSPACE = np.dtype(
+    (
+        np.record,
+        [
+            ("now", np.dtype((np.record, _SURVEY), align=True)),
+            ("after", np.dtype((np.record, _SURVEY), align=True)),
+            ("state_after", np.int64, (STATE_SIZE,)),
+        ],
+    ),
+    align=True,
+)
 
 
 def new_workspace() -> Workspace:
-    return np.empty(1, _WORKSPACE)[0]
-
-
-new_scratch = new_workspace
+    return np.empty(1, WORKSPACE)[0]
 
 
 @compiled
@@ -81,8 +89,20 @@ def list_actions(rules: RaceRules, state: State, actions: np.ndarray) -> int:
 @compiled
 def route_cost(rules: RaceRules, state: State, seat: int, work: Workspace) -> int:
     """The cost of a seat's best route; from the best start if its pawn is not yet placed."""
-    _map_landings(rules, state, seat, -1, work.graph)
-    return _cost(rules, state, seat, work.graph, work)
+    _map_landings(rules, state, seat, -1, work.now.graph)
+    return _survey(rules, state, seat, work.now)
+
+
+@inlined
+def best_moves(survey: Survey, is_placed: bool) -> int:
+    """The cells on which a best route begins. With no target in reach, any cell does."""
+    tours, count = survey.tours, survey.count
+    cells = 0
+    for target in range(count):
+        leg = tours.legs[count, target, 0]
+        if leg + tours.onward[target, 0] == tours.cost[0]:
+            cells |= survey.within[target, leg - is_placed]
+    return survey.origins[count] & (cells or -1)
 
 
 @compiled
@@ -96,17 +116,22 @@ def costs_after(
 ) -> int:
     """Write `seat`'s cost after each of the mover's legal `actions`, and return its cost now."""
     cost_now = route_cost(rules, state, seat, work)
-    after = work.state_after
     for index in range(len(actions)):
-        for entry in range(STATE_SIZE):
-            after[entry] = state[entry]
-        play(rules, after, actions[index], 0)
-        for cell in range(_CELLS):
-            work.graph_after[cell] = work.graph[cell]
-        changed = _lines_changed(rules, state, seat, actions[index])
-        _map_landings(rules, after, seat, changed, work.graph_after)
-        costs[index] = _cost(rules, after, seat, work.graph_after, work)
+        costs[index] = cost_after(rules, state, seat, actions[index], work)
     return cost_now
+
+
+@compiled
+def cost_after(rules: RaceRules, state: State, seat: int, action: int, work: Workspace) -> int:
+    """`seat`'s cost after a legal action, once `route_cost` has surveyed the state."""
+    after = work.state_after
+    for entry in range(STATE_SIZE):
+        after[entry] = state[entry]
+    play(rules, after, action, 0)
+    for cell in range(CELLS):
+        work.after.graph[cell] = work.now.graph[cell]
+    _map_landings(rules, after, seat, _lines_changed(rules, state, seat, action), work.after.graph)
+    return _survey(rules, after, seat, work.after)
 
 
 @inlined
@@ -129,68 +154,50 @@ def _lines_changed(rules: RaceRules, state: State, seat: int, action: int) -> in
 @compiled
 def _map_landings(rules: RaceRules, state: State, seat: int, cells: int, graph: np.ndarray) -> None:
     pawns = rival_pawns(rules, state, seat)
-    cells &= state[TILES]
-    while cells:
-        cell = lowest_bit(cells)
-        graph[cell] = landings(rules, state, cell, pawns)
-        cells &= cells - 1
+    # Taking each kind of tile in turn keeps the branch in `landings` predictable.
+    for kind in (state[TILES] & ~state[NEUTRAL], state[NEUTRAL]):
+        left = cells & kind
+        while left:
+            cell = lowest_bit(left)
+            graph[cell] = landings(rules, state, cell, pawns)
+            left &= left - 1
 
 
 @compiled
-def _cost(rules: RaceRules, state: State, seat: int, graph: np.ndarray, work: Workspace) -> int:
+def _survey(rules: RaceRules, state: State, seat: int, survey: Survey) -> int:
+    """Measure the legs on the survey's graph, and return the cost of the best tour."""
     count, targets, left = 0, 0, stages_left(rules, state, seat)
     while left:
-        work.targets[count] = cell = state[STAGES + lowest_bit(left)]
-        count, targets, left = count + 1, targets | 1 << cell, left & left - 1
-    pawn = state[PAWNS + seat]
+        survey.origins[count] = target = 1 << state[STAGES + lowest_bit(left)]
+        count, targets, left = count + 1, targets | target, left & left - 1
+    survey.count, pawn = count, state[PAWNS + seat]
     if pawn == UNPLACED:
-        origins = starting_cells(rules, state, rival_pawns(rules, state, seat))
-    else:
-        origins = 1 << pawn
-    _measure_legs(work, graph, origins, targets, count, count)
-    for target in range(count if count > 1 else 0):
-        origin = 1 << work.targets[target]
-        _measure_legs(work, graph, origin, targets ^ origin, count, target)
-    return _best_tour(work, count)
-
-
-@inlined
-def _measure_legs(
-    work: Workspace, graph: np.ndarray, frontier: int, wanted: int, count: int, origin: int
-) -> None:
-    """Search breadth first. An origin counts only once a move has ended on it again."""
+        survey.origins[count] = starting_cells(rules, state, rival_pawns(rules, state, seat))
+    else:  # a stage under the pawn counts only once a move has ended on it
+        survey.origins[count] = survey.graph[pawn]
     for target in range(count):
-        work.legs[origin, target] = _FAR
-    seen, moves = frontier, 0
-    while frontier and wanted:
-        reached, moves = 0, moves + 1
-        while frontier:
-            reached |= graph[lowest_bit(frontier)]
-            frontier &= frontier - 1
-        if reached & wanted:
-            for target in range(count):
-                if has_bit(reached & wanted, work.targets[target]):
-                    work.legs[origin, target] = moves
-            wanted &= ~reached
-        frontier = reached & ~seen
-        seen |= reached
+        _search_back(survey, state[TILES], target, targets)
+        survey.tours.legs[count, target, 0] += pawn != UNPLACED
+    solve_tours(survey.tours, count)
+    return survey.tours.cost[0]
 
 
 @inlined
-def _best_tour(work: Workspace, count: int) -> int:
-    """The Held-Karp recurrence over sets of targets."""
-    best = MISSED * count
-    for taken in range(1, 1 << count):
-        lasts = taken
-        while lasts:
-            last = lowest_bit(lasts)
-            lasts &= lasts - 1
-            before = others = taken ^ 1 << last
-            moves = _FAR if before else work.legs[count, last]
-            while others:
-                other = lowest_bit(others)
-                others &= others - 1
-                moves = min(moves, work.tours[before, other] + work.legs[other, last])
-            work.tours[taken, last] = moves
-            best = min(best, moves + MISSED * (count - count_bits(taken)))
-    return best
+def _search_back(survey: Survey, tiles: int, target: int, targets: int) -> None:
+    """Search breadth first from a target, against the moves, until every origin is reached."""
+    count, origins, legs = survey.count, survey.origins, survey.tours.legs
+    for origin in range(count + 1):
+        legs[origin, target, 0] = FAR
+    depth, before, within = 0, 0, origins[target]
+    while within != before:
+        survey.within[target, depth] = before = within
+        for origin in range(count + 1):
+            leg = depth if within & origins[origin] else FAR
+            legs[origin, target, 0] = min(legs[origin, target, 0], leg)
+        depth += 1
+        if (within & targets == targets) & (within & origins[count] != 0):
+            break
+        for cell in range(CELLS):
+            within |= int(survey.graph[cell] & before != 0) << cell
+        within &= tiles
+    survey.depths[target] = depth
