@@ -6,33 +6,68 @@ end. It banks a certain win. And on its own last turn, if banking would leave it
 with nobody left to play, it goes for the best chance of overtaking instead of for points.
 """
 
+import functools
+from typing import Any, NamedTuple
+
 import numpy as np
 
-from ludi_agents.bistrio.odds import (
-    IS_FIRST_WAY,
-    KEEP_INDEX,
-    LEVELS,
-    N_LEVELS,
-    level_odds,
-    odds_row,
-)
+from ludi_agents.bistrio.odds import IS_FIRST_WAY, KEEP_INDEX, level_odds, odds_row, score_levels
 from ludi_envs.agent import KeyedAgent
-from ludi_envs.bistrio.constants import BANK, N_ACTIONS, ROUND, SCORE, TOTALS
-from ludi_envs.bistrio.rules import BistrioRules, hand, highest_total, is_legal
+from ludi_envs.bistrio.constants import BANK, DICE, HANDS, LOCKED, ROLLS, ROUND, SCORE, TOTALS
+from ludi_envs.bistrio.dice import hand
+from ludi_envs.bistrio.rules import BistrioRules, free_dice, highest_total, is_legal
 from ludi_envs.constants import TO_MOVE, State
 from ludi_envs.game import Game
+from ludi_envs.io.cache import cached_tables
 from ludi_envs.jit.compilation import compiled, inlined
+
+_UNKNOWN = -1
+
+
+class _Odds(NamedTuple):
+    levels: np.ndarray  # the scores that a throw can have
+    chances: np.ndarray  # of each level, by what is kept
 
 
 class Heuristic(KeyedAgent):
     def __init__(self, game: Game, seed: int | None = None) -> None:
         super().__init__(game, seed)
-        level_odds(game.options["runs"])  # built now, rather than on the first move's clock
+        _ = self._for_points  # built now, rather than on the first move's clock
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {k: v for k, v in vars(self).items() if k not in ("_odds", "_for_points")}
 
     def choose(self, states: State, keys: np.ndarray) -> np.ndarray:
-        actions, worth = np.empty(len(states), np.int64), np.empty(N_LEVELS, np.float32)
-        _choose(self.game.rules, level_odds(self.game.options["runs"]), states, worth, actions)
+        actions, worth = np.empty(len(states), np.int64), self._new_worth()
+        _choose(self.game.rules, self._odds, self._for_points, states, worth, actions)
         return actions
+
+    def choose_one(self, state: State, key: int) -> int:
+        action = self.game.run(_look_up, self._for_points, state)
+        if action == _UNKNOWN:
+            return self.game.run(_work_out, self._odds, state, self._new_worth())
+        return action
+
+    def _new_worth(self) -> np.ndarray:
+        return np.empty(len(self._odds.levels), np.float32)
+
+    @functools.cached_property
+    def _odds(self) -> _Odds:
+        return _Odds(score_levels(self.game), level_odds(self.game))
+
+    @functools.cached_property
+    def _for_points(self) -> np.ndarray:
+        """By the three hands: the action that goes for points when every die is free."""
+        game, odds = self.game, self._odds
+        rules = game.rules._replace(players=1)
+
+        def build() -> dict[str, np.ndarray]:
+            actions, state = np.empty(rules.scores.shape, np.int16), np.zeros(game.state_size, int)
+            _fill(rules, odds, state, self._new_worth(), actions)
+            return {"actions": actions}
+
+        options = *game.scoring, int(rules.must_improve), int(rules.set_aside)
+        return cached_tables("-".join(map(str, ("heuristic", *options))), build)["actions"]
 
 
 OneThrowAhead = Heuristic  # its name in environments that version 1 pickled
@@ -40,46 +75,90 @@ OneThrowAhead = Heuristic  # its name in environments that version 1 pickled
 
 @compiled
 def _choose(
-    rules: BistrioRules, odds: np.ndarray, states: State, worth: np.ndarray, actions: np.ndarray
+    rules: BistrioRules,
+    odds: _Odds,
+    for_points: np.ndarray,
+    states: State,
+    worth: np.ndarray,
+    actions: np.ndarray,
 ) -> None:
     for row in range(len(states)):
-        actions[row] = best_action(rules, odds, states[row], worth)
+        actions[row] = _look_up(rules, for_points, states[row])
+    for row in range(len(states)):  # apart, so that the look-ups wait for memory together
+        if actions[row] == _UNKNOWN:
+            actions[row] = _work_out(rules, odds, states[row], worth)
 
 
 @compiled
-def best_action(rules: BistrioRules, odds: np.ndarray, state: State, worth: np.ndarray) -> int:
-    """`worth` is room for a float32 for each level."""
-    points, seat = state[SCORE], state[TO_MOVE]
-    total = state[TOTALS + seat]
-    racing = rules.players > 1 and rules.target > 0
-    if racing and not rules.finish_round and total + points >= rules.target:
+def _fill(
+    rules: BistrioRules, odds: _Odds, state: State, worth: np.ndarray, actions: np.ndarray
+) -> None:
+    state[ROLLS] = 1
+    for hands in np.ndindex(actions.shape):
+        for colour in range(3):
+            for die in range(3):
+                state[DICE + 3 * colour + die] = HANDS[hands[colour], die]
+        state[SCORE] = rules.scores[hands]
+        actions[hands] = _work_out(rules, odds, state, worth)
+
+
+@inlined
+def _look_up(rules: BistrioRules, for_points: np.ndarray, state: State) -> int:
+    """The action, where it is plain or depends on the throw alone. Otherwise `_UNKNOWN`."""
+    reached = state[TOTALS + state[TO_MOVE]] + state[SCORE]
+    ends_at_target = rules.players > 1 and rules.target > 0 and not rules.finish_round
+    if free_dice(rules, state) == 0 or (ends_at_target and reached >= rules.target):
         return BANK
-    reached = max(highest_total(rules, state), total + points)
-    last_round = state[ROUND] == rules.rounds - 1 or (racing and reached >= rules.target)
-    plays_to_win = rules.players > 1 and last_round
-    if plays_to_win and seat < rules.players - 1:
-        plays_to_win = _share(rules, state, points) == 0
-    for level in range(N_LEVELS):
-        banked = 0 if rules.must_improve and LEVELS[level] <= points else LEVELS[level]
+    if _plays_to_win(rules, state):
+        return BANK if _share(rules, state, state[SCORE]) == 1 else _UNKNOWN
+    if state[LOCKED]:
+        return _UNKNOWN
+    return for_points[hand(state, 0), hand(state, 1), hand(state, 2)]
+
+
+@compiled
+def _work_out(rules: BistrioRules, odds: _Odds, state: State, worth: np.ndarray) -> int:
+    """The best of banking and every reroll. `worth` is room for a float32 for each level."""
+    points, plays_to_win, first_level = state[SCORE], _plays_to_win(rules, state), 0
+    for level, score in enumerate(odds.levels):
+        banked = 0 if rules.must_improve and score <= points else score
         worth[level] = _share(rules, state, banked) if plays_to_win else banked
+        first_level += first_level == level and worth[level] == 0
     best, best_worth = BANK, _share(rules, state, points) if plays_to_win else float(points)
     best_worth *= 1 + 1e-5  # rounding must not make a reroll look better than an equal bank
     white, red, blue = hand(state, 0), hand(state, 1), hand(state, 2)
-    first_level = 0
-    while first_level < N_LEVELS and worth[first_level] == 0:
-        first_level += 1
-    for action in range(1, N_ACTIONS):
-        whites, reds, blues = action & 7, action >> 3 & 7, action >> 6
-        is_new = IS_FIRST_WAY[white, whites] & IS_FIRST_WAY[red, reds] & IS_FIRST_WAY[blue, blues]
-        # Of two equal dice the first may be locked, and then only the second can be thrown.
-        if (is_new or rules.set_aside) and is_legal(rules, state, action):
-            kept = KEEP_INDEX[white, whites], KEEP_INDEX[red, reds], KEEP_INDEX[blue, blues]
-            chances, expected = odds[odds_row(*kept)], np.float32(0)
-            for level in range(first_level, N_LEVELS):
-                expected += chances[level] * worth[level]
-            if expected > best_worth:
-                best, best_worth = action, float(expected)
+    locked = state[LOCKED]
+    for blues in range(8):
+        for reds in range(8 * _is_new(blue, blues, locked >> 6)):
+            for whites in range(8 * _is_new(red, reds, locked >> 3 & 7)):
+                action = whites | reds << 3 | blues << 6
+                if action and _is_new(white, whites, locked & 7) and is_legal(rules, state, action):
+                    kept = KEEP_INDEX[white, whites], KEEP_INDEX[red, reds], KEEP_INDEX[blue, blues]
+                    chances, expected = odds.chances[odds_row(*kept)], np.float32(0)
+                    for level in range(first_level, len(worth)):
+                        expected += chances[level] * worth[level]
+                    if expected > best_worth:
+                        best, best_worth = action, float(expected)
     return best
+
+
+@inlined
+def _is_new(colour_hand: int, thrown: int, locked: int) -> bool:
+    """Whether to try throwing these dice of a colour: no lower bits would do the same."""
+    # Of two equal dice the first may be locked, and then only the second can be thrown.
+    return thrown & locked == 0 if locked else IS_FIRST_WAY[colour_hand, thrown]
+
+
+@inlined
+def _plays_to_win(rules: BistrioRules, state: State) -> bool:
+    if rules.players == 1:
+        return False
+    is_last_round = state[ROUND] == rules.rounds - 1
+    if rules.target > 0:
+        reached = max(highest_total(rules, state), state[TOTALS + state[TO_MOVE]] + state[SCORE])
+        is_last_round |= reached >= rules.target
+    is_last_seat = state[TO_MOVE] == rules.players - 1
+    return is_last_round and (is_last_seat or _share(rules, state, state[SCORE]) == 0)
 
 
 @inlined
