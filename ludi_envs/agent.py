@@ -1,7 +1,7 @@
-"""What an agent is, and how one is asked for its moves."""
+"""Agents that read states, and how any agent is asked for its moves."""
 
 from abc import ABC, abstractmethod
-from typing import Any, Protocol
+from typing import Any
 
 import numpy as np
 
@@ -9,13 +9,9 @@ from ludi_envs.constants import OVER, State
 from ludi_envs.errors import LudiError
 from ludi_envs.game import Game
 from ludi_envs.jit import kernels
+from ludi_envs.protocol import Agent as Agent
+from ludi_envs.protocol import agent_name, plain_action
 from ludi_envs.randomness import derive_each, seed_key
-
-
-class Agent(Protocol):
-    """Anything with `act`. It may add `act_batch(observations, masks)` and `seed_game(seed)`."""
-
-    def act(self, observation: np.ndarray, action_mask: np.ndarray, /) -> Any: ...
 
 
 class KeyedAgent(ABC):
@@ -23,6 +19,9 @@ class KeyedAgent(ABC):
 
     So it can play any number of games at once, and what it does in one never depends on another.
     A state holds what the observation holds, and nothing about throws to come.
+
+    A class may add `choose_one(state, key)`, which a single environment then calls in place of
+    `choose`. That must leave the state alone and return a legal action, for nothing checks it.
     """
 
     def __init__(self, game: Game, seed: int | None = None) -> None:
@@ -93,12 +92,12 @@ def ask(agent: Agent, game: Game, states: State, keys: np.ndarray) -> np.ndarray
     elif hasattr(agent, "act_batch"):
         chosen = agent.act_batch(*game.views(states))
     else:
-        chosen = [agent.act(*view) for view in zip(*game.views(states), strict=True)]
+        chosen = [plain_action(agent.act(*view)) for view in zip(*game.views(states), strict=True)]
     try:
         actions = game.check_actions(chosen, len(states))
         row = kernels.first_illegal(game.rules, states, actions, game.n_actions)
         if row >= 0:
             raise game.illegal_action_error(states[row], game.check_action(int(actions[row])))
     except LudiError as error:
-        raise LudiError(f"the agent {type(agent).__name__} made a bad move: {error}") from None
+        raise LudiError(f"the agent {agent_name(agent)} made a bad move: {error}") from None
     return actions

@@ -6,9 +6,10 @@ from collections.abc import Callable
 from importlib.metadata import entry_points
 from typing import Any
 
-from ludi_envs.agent import Agent, RandomAgent
-from ludi_envs.errors import LudiError, shown
+from ludi_envs.agent import RandomAgent
+from ludi_envs.errors import LudiError
 from ludi_envs.game import Game
+from ludi_envs.protocol import Agent, as_agent
 from ludi_envs.randomness import agent_key, derive
 
 
@@ -17,15 +18,12 @@ def is_spec(given: object) -> bool:
 
 
 def build_agent(given: Any, game: Game, seed: int = 0) -> Agent:
-    """The agent that a spec names, or the given one if it is an agent already."""
-    if is_spec(given):
-        return RandomAgent(game, seed) if given == "random" else _factory()(given, game, seed)
-    if isinstance(given, type) or not callable(getattr(given, "act", None)):
-        raise LudiError(
-            'an agent is a spec such as "heuristic", or an object with an act method, '
-            f"not {shown(given)}"
-        )
-    return given
+    """The agent that a spec or a class names, or the given object or function as an agent."""
+    if isinstance(given, str) and given == "random":
+        return RandomAgent(game, seed)
+    if is_spec(given) or isinstance(given, type):
+        return _factory()(given, game, seed)
+    return as_agent(given)
 
 
 def seeded(agent: Agent, given: Any, game: Game, seed: int, rebuild: bool = True) -> Agent:

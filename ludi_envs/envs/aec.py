@@ -1,6 +1,6 @@
 """The PettingZoo environment: every seat is played from outside, turn by turn."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -9,13 +9,16 @@ from pettingzoo import AECEnv
 
 from ludi_envs.constants import OVER, TO_MOVE, Position, State
 from ludi_envs.drawing import rendering
+from ludi_envs.envs.buffers import observe_one
+from ludi_envs.envs.forfeits import WarnsOfForfeits
 from ludi_envs.errors import LudiError, NotPlayingError, shown, unknown_name
 from ludi_envs.jit import interface, kernels
-from ludi_envs.jit.compilation import bound, compiled
+from ludi_envs.jit.compilation import compiled
 from ludi_envs.options import one_of
 from ludi_envs.randomness import check_seed, deal_streams, next_deal
 from ludi_envs.registry import game_class
 
+_KEYWORDS = ("illegal_action", "observation", "render_mode")
 _ILLEGAL, _FINISHED = -1, -2
 
 
@@ -29,7 +32,7 @@ def _take_turn(rules: Any, state: State, action: int, deal: int) -> tuple[int, f
     return _FINISHED if state[OVER] else state[TO_MOVE], reward
 
 
-class TurnByTurnEnv(AECEnv):
+class TurnByTurnEnv(WarnsOfForfeits, AECEnv):
     """What `make_aec` returns. Seat *i* is the agent `player_i`."""
 
     def __init__(
@@ -37,10 +40,12 @@ class TurnByTurnEnv(AECEnv):
         env_id: str,
         illegal_action: str = "forfeit",
         render_mode: str | None = None,
+        observation: str = "flat",
         **options: Any,
     ) -> None:
         super().__init__()
-        self.game = game = game_class(env_id)(options, ("illegal_action", "render_mode"))
+        self.game = game = game_class(env_id)(options, _KEYWORDS)
+        self._form = game.form(observation)
         self.metadata = rendering.metadata(name=game.id, is_parallelizable=False)
         self._forfeits = one_of("illegal_action", illegal_action, ("forfeit", "raise")) == "forfeit"
         self._renderer = rendering.Renderer(game, render_mode)
@@ -50,7 +55,7 @@ class TurnByTurnEnv(AECEnv):
         self.action_spaces = {agent: spaces.Discrete(game.n_actions) for agent in self._seats}
         self.observation_spaces = {
             agent: spaces.Dict(
-                observation=game.layout.space(),
+                observation=self._form.space(),
                 action_mask=spaces.Box(0, 1, (game.n_actions,), np.int8),
             )
             for agent in self._seats
@@ -59,14 +64,9 @@ class TurnByTurnEnv(AECEnv):
         self._deal: int | None = None
         self._state = np.zeros(game.state_size, np.int64)
         self._over = True
-        self._bind()
-
-    def __getstate__(self) -> dict[str, Any]:
-        return {**self.__dict__, "_turn": None, "_view": None}
 
     def __setstate__(self, attributes: dict[str, Any]) -> None:
-        self.__dict__.update(attributes)
-        self._bind()
+        self.__dict__.update({"_form": attributes["game"].form("flat"), **attributes})
 
     def observation_space(self, agent: str) -> spaces.Space:
         return self.observation_spaces[agent]
@@ -90,23 +90,24 @@ class TurnByTurnEnv(AECEnv):
         self._cumulative_rewards = dict.fromkeys(agents, 0.0)
         self.terminations = dict.fromkeys(agents, False)
         self.truncations = dict.fromkeys(agents, False)
-        self.infos: dict[str, dict[str, Any]] = {agent: {} for agent in agents}
+        self.infos = {agent: {"illegal_action": False} for agent in agents}
         if self.render_mode == "human":
             self.render()
 
     def step(self, action: Any) -> None:
-        if self._over:
+        if self._over or self._is_stopped(mover := self.agent_selection):
             self._retire(action)
             return
-        game, mover = self.game, self.agent_selection
+        game = self.game
         if type(action) is not int or not 0 <= action < game.n_actions:
             action = game.check_action(action)
-        seat, reward = self._turn(game.rules, self._state, action, self._deal)
+        seat, reward = game.run(_take_turn, self._state, action, self._deal)
         if seat == _ILLEGAL:
             if not self._forfeits:
                 raise game.illegal_action_error(self._state, action)
             self.infos[mover] = {"illegal_action": True}
             self._finish(game.forfeit_result(self._seats[mover])[1].tolist())
+            self._note_forfeits(1, 'the observation\'s "action_mask"')
         elif seat == _FINISHED:
             self._finish([reward] if game.players == 1 else game.returns(self._state).tolist())
         else:
@@ -120,7 +121,7 @@ class TurnByTurnEnv(AECEnv):
             raise NotPlayingError("no agent is playing: call reset first")
         return super().last(observe)
 
-    def observe(self, agent: str) -> dict[str, np.ndarray]:
+    def observe(self, agent: str) -> dict[str, Any]:
         """What `agent` sees. Out of its turn, its mask offers only bank or pass."""
         if agent not in self._seats:
             raise LudiError(unknown_name("agent", agent, self._seats))
@@ -128,7 +129,9 @@ class TurnByTurnEnv(AECEnv):
         observation = np.empty(game.layout.size, np.float32)
         mask = np.empty(game.n_actions, np.int8)
         idle = self._over or agent != self.agent_selection
-        self._view(game.rules, state, self._seats[agent], idle, observation, mask)
+        game.run(kernels.view, state, self._seats[agent], idle, observation, mask)
+        if self._form.name != "flat":
+            observation = observe_one(self._form, state, self._seats[agent])
         return {"observation": observation, "action_mask": mask}
 
     def position(self) -> Position:
@@ -141,11 +144,9 @@ class TurnByTurnEnv(AECEnv):
     def close(self) -> None:
         self._renderer.close()
 
-    def _bind(self) -> None:
-        rules, state = self.game.rules, self._state
-        views = np.empty(0, np.float32), np.empty(0, np.int8)
-        self._turn: Callable[..., tuple[int, float]] = bound(_take_turn, rules, state, 0, 0)
-        self._view: Callable[..., None] = bound(kernels.view, rules, state, 0, False, *views)
+    def _is_stopped(self, agent: str) -> bool:
+        """Whether outside code, such as a wrapper with a time limit, has ended an agent's game."""
+        return self.truncations[agent] or self.terminations[agent]
 
     def _current(self) -> State:
         if self._deal is None:
@@ -164,4 +165,7 @@ class TurnByTurnEnv(AECEnv):
             raise NotPlayingError.before_step(started=self._deal is not None)
         if action is not None:
             raise LudiError(f"the game is over, so the only action is None, not {shown(action)}")
+        self._over = True
+        for agent in self.agents:  # no game goes on without one of its seats
+            self.truncations[agent] = self.truncations[agent] or not self.terminations[agent]
         self._was_dead_step(action)

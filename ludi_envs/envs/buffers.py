@@ -1,4 +1,4 @@
-"""New arrays on memory that nobody uses any more.
+"""A batch's observations and masks: new arrays on memory that nobody uses any more.
 
 The C allocator hands large blocks back to the system, and faulting their pages in again can
 take several times as long as a step. Memory is reused only once its last array, and every view
@@ -12,7 +12,13 @@ from typing import Any
 
 import numpy as np
 
+from ludi_envs.constants import State
+from ludi_envs.io.memory import require_memory
 from ludi_envs.jit.prefetch import CACHE_LINE
+from ludi_envs.observation import Form
+from ludi_envs.options import whole_number
+
+MAX_GAMES = 2**24
 
 _SMALL = 2**15  # bytes: the allocator keeps blocks of this size at hand
 _SPARES = 3
@@ -42,3 +48,45 @@ class Recycler:
         array = np.ndarray(self.shape, self._dtype, memory)
         self._lent.append((weakref.ref(array), memory))
         return array
+
+
+class Views:
+    """Arrays for what the players of `size` games are shown.
+
+    Compiled steps write flat observations as they go. For another form they get an array with no
+    columns, and `observe` follows.
+    """
+
+    def __init__(self, form: Form, size: int, mask_type: Any = np.int8) -> None:
+        self.form, self.is_flat = form, form.name == "flat"
+        self._flat = Recycler((size, form.game.layout.size * self.is_flat), np.float32)
+        self._masks = Recycler((size, form.game.n_actions), mask_type)
+        self._parts = [Recycler((size, *shape), dtype) for shape, dtype in form.shapes.values()]
+        self.new_flat, self.new_masks = self._flat.empty, self._masks.empty
+
+    def observe(self, states: State, seats: np.ndarray) -> Any:
+        arrays = [part.empty() for part in self._parts]
+        self.form.write(states, seats, *arrays)
+        return self.form.pack(arrays)
+
+
+def batch_size(num_envs: Any, form: Form, has_space: bool = False) -> int:
+    """`num_envs`, if it is a number of games that fits in memory with Gymnasium's space, if any."""
+    size, game = whole_number("num_envs", num_envs, 1, MAX_GAMES), form.game
+    each = 8 * game.state_size + 2 * game.n_actions
+    for shape, dtype in form.shapes.values():
+        itemsize = np.dtype(dtype).itemsize
+        # Two steps' arrays are alive at once. A space holds two bounds and two flags an entry.
+        each += math.prod(shape) * (2 * itemsize + (2 * itemsize + 2) * has_space)
+    require_memory(size * each, f"{size:,} games", "num_envs (n_envs in training)")
+    return size
+
+
+def observe_each(form: Form, states: State, seats: np.ndarray) -> list[Any]:
+    """Each state's observation, as one game's space holds it."""
+    arrays = form.arrays(np.ascontiguousarray(states), np.ascontiguousarray(seats))
+    return list(arrays[0]) if len(arrays) == 1 else list(map(form.pack, zip(*arrays, strict=True)))
+
+
+def observe_one(form: Form, state: State, seat: int) -> Any:
+    return observe_each(form, state[np.newaxis], np.array([seat], np.int64))[0]

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ludi_envs.constants import OVER, TO_MOVE, State
+from ludi_envs.errors import LudiError
 from ludi_envs.jit import interface
 from ludi_envs.jit.compilation import compiled, inlined
 from ludi_envs.jit.prefetch import prefetch_row
@@ -25,6 +26,7 @@ PLAYING, ENDED, DEALING, LOADED, OPENING, REPLYING = range(6)
 
 # What `advance` reports, as bits.
 TERMINATED, TRUNCATED, FORFEITED, WAITING, REFUSED = (1 << bit for bit in range(5))
+N_FLAGS = 3  # a batch reports the first three as rows of booleans
 
 ANY_SEAT = -1
 
@@ -60,12 +62,13 @@ def advance(
     action: int,
     observation: np.ndarray,
     mask: np.ndarray,
-    final_observation: np.ndarray,
+    final: np.ndarray,
 ) -> tuple[float, int]:
     """Play the action that the game waits for, then go on until it needs another.
 
     Returns the learner's reward and the events. Unless the game is WAITING for an opponent, or
-    the action was REFUSED, the learner's observation and mask are written.
+    the action was REFUSED, the learner's observation and mask are written. Where the next deal
+    follows at once, `final` gets the state that ended the episode, and then the learner's seat.
     """
     reward, events = 0.0, 0
     if ledger[PHASE] == PLAYING:
@@ -93,9 +96,8 @@ def advance(
                 return reward, events | WAITING
             if ledger[PHASE] == REPLYING:
                 reward += interface.seat_return(rules, state, ledger[SEAT])
-                events |= TERMINATED * state[OVER] | TRUNCATED * (
-                    ledger[STEPS] == settings.max_steps
-                )
+                events |= TERMINATED * state[OVER]
+                events |= TRUNCATED * (0 < settings.max_steps <= ledger[STEPS])
             elif events:  # they belong to the episode before this deal
                 ledger[PHASE] = PLAYING
                 break
@@ -105,22 +107,37 @@ def advance(
         if not settings.same_step:
             ledger[PHASE] = ENDED
             break
-        observe(rules, state, ledger[SEAT], final_observation)
+        for entry in range(len(state)):
+            final[entry] = state[entry]
+        final[len(state)] = ledger[SEAT]
         ledger[PHASE] = DEALING
     show(rules, state, ledger, observation, mask)
     return reward, events
 
 
 @compiled
-def observe(rules: Any, state: State, seat: int, observation: np.ndarray) -> None:
-    interface.observe(rules, state, seat, observation)
+def advance_one(
+    rules: Any,
+    settings: Settings,
+    state: State,
+    ledger: np.ndarray,
+    action: int,
+    observation: np.ndarray,
+    mask: np.ndarray,
+) -> tuple[float, int, int, int]:
+    """`advance`, and then the opponent that a WAITING game needs, with that decision's key."""
+    reward, events = advance(rules, settings, state, ledger, action, observation, mask, state)
+    seat = state[TO_MOVE]
+    key = agent_key(ledger[DEAL], seat, ledger[PLY]) if events == WAITING else 0
+    return reward, events, opponent_index(seat, ledger[SEAT]), key
 
 
 @inlined
 def show(
     rules: Any, state: State, ledger: np.ndarray, observation: np.ndarray, mask: np.ndarray
 ) -> None:
-    interface.observe(rules, state, ledger[SEAT], observation)
+    if len(observation):
+        interface.observe(rules, state, ledger[SEAT], observation)
     interface.write_offer(rules, state, ledger[PHASE] == ENDED, mask)
 
 
@@ -164,27 +181,29 @@ def _play_round_to_learner(
 def advance_rows(
     rules: Any,
     settings: Settings,
+    first: int,
+    stop: int,
     resuming: bool,
     states: State,
     ledgers: np.ndarray,
     actions: np.ndarray,
     observations: np.ndarray,
     masks: np.ndarray,
-    final_observations: np.ndarray,
+    finals: np.ndarray,
     rewards: np.ndarray,
-    events: np.ndarray,
+    flags: np.ndarray,
 ) -> int:
-    """Advance every game, or when `resuming` those in mid-step. Returns how many now wait."""
-    waiting = 0
-    if len(states) >= _WORTH_WARMING_UP and not resuming:
-        interface.warm_up(rules)
-    for row in range(len(states)):
+    """Advance the games from `first` to `stop`, or when `resuming` those of them in mid-step.
+
+    Adds to their rewards and flags, and returns all the events that happened in any.
+    """
+    happened = 0
+    warm_up(rules, 0 if resuming else stop - first)
+    for row in range(first, stop):
         if not resuming:
-            prefetch_row(states, row + _ROWS_AHEAD)
-            prefetch_row(observations, row + _ROWS_AHEAD)
-            prefetch_row(masks, row + _ROWS_AHEAD)
+            prefetch_rows(row, states, observations, masks)
         if not resuming or ledgers[row, PHASE] >= DEALING:
-            reward, happened = advance(
+            reward, events = advance(
                 rules,
                 settings,
                 states[row],
@@ -192,12 +211,26 @@ def advance_rows(
                 actions[row],
                 observations[row],
                 masks[row],
-                final_observations[row],
+                finals[row],
             )
             rewards[row] += reward
-            events[row] |= happened & ~WAITING
-            waiting += happened & WAITING != 0
-    return waiting
+            for flag in range(N_FLAGS):
+                flags[flag, row] |= events >> flag & 1
+            happened |= events
+    return happened
+
+
+@inlined
+def warm_up(rules: Any, games: int) -> None:
+    if games >= _WORTH_WARMING_UP:
+        interface.warm_up(rules)
+
+
+@inlined
+def prefetch_rows(row: int, states: State, observations: np.ndarray, masks: np.ndarray) -> None:
+    prefetch_row(states, row + _ROWS_AHEAD)
+    prefetch_row(observations, row + _ROWS_AHEAD)
+    prefetch_row(masks, row + _ROWS_AHEAD)
 
 
 @compiled
@@ -227,15 +260,31 @@ def first_refused(
     return -1
 
 
+def refusal(game: Any, states: State, actions: np.ndarray, row: int) -> LudiError:
+    """The error for one game's action, which is illegal or outside the space."""
+    try:
+        cause = game.illegal_action_error(states[row], game.check_action(int(actions[row])))
+    except LudiError as error:
+        cause = error
+    return LudiError(f"game {row}: {cause}")
+
+
 @compiled
-def write_turns(
-    states: State, ledgers: np.ndarray, opponents: np.ndarray, keys: np.ndarray
-) -> None:
-    """For each game, the opponent that it waits for (or -1) and the key of that decision."""
+def find_waiting(
+    states: State, ledgers: np.ndarray, opponents: int, rows: np.ndarray, keys: np.ndarray
+) -> int:
+    """List the games that wait for one of `opponents`, a set of bits, and their decisions' keys."""
+    count = 0
     for row in range(len(states)):
+        rows[count] = row
+        count += ledgers[row, PHASE] >= OPENING
+    waiting, count = count, 0
+    for index in range(waiting):
+        row = rows[index]
         seat, ledger = states[row, TO_MOVE], ledgers[row]
-        opponents[row] = opponent_index(seat, ledger[SEAT]) if ledger[PHASE] >= OPENING else -1
-        keys[row] = agent_key(ledger[DEAL], seat, ledger[PLY])
+        rows[count], keys[count] = row, agent_key(ledger[DEAL], seat, ledger[PLY])
+        count += opponents >> opponent_index(seat, ledger[SEAT]) & 1
+    return count
 
 
 def load(state: State, ledger: np.ndarray, loaded: State) -> None:
@@ -243,8 +292,3 @@ def load(state: State, ledger: np.ndarray, loaded: State) -> None:
     state[:] = loaded
     ledger[DEAL] = next_deal(ledger[DEAL])
     ledger[SEAT], ledger[PLY], ledger[STEPS], ledger[PHASE] = loaded[TO_MOVE], 0, 0, LOADED
-
-
-def upgraded(attributes: dict[str, Any]) -> dict[str, Any]:
-    """A pickled environment's attributes, under today's names."""
-    return {"_settings" if name == "_table" else name: value for name, value in attributes.items()}

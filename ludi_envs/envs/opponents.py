@@ -11,14 +11,14 @@ from ludi_envs.game import Game
 from ludi_envs.options import list_of, one_of, whole_number
 from ludi_envs.seating import build_agent, seat_seed, seeded
 
-KEYWORDS = ("opponent", "seat", "illegal_action", "render_mode")
+KEYWORDS = ("opponent", "seat", "illegal_action", "observation", "render_mode")
 
 
 class Opponents:
     """One agent for each seat but the learner's, from the `opponent` keyword."""
 
     def __init__(self, game: Game, opponent: Any) -> None:
-        self._game = game
+        self._game, self.given = game, opponent
         count = game.players - 1
         if isinstance(opponent, list | tuple):
             self._given = list_of("opponent", opponent, count, "agents, one for each other seat")
@@ -37,6 +37,11 @@ class Opponents:
             for index, agent in enumerate(self._agents)
             if type(agent) is not RandomAgent or index in self._unkeyed
         )
+        self._sort()
+
+    def __setstate__(self, attributes: dict[str, Any]) -> None:
+        self.__dict__.update({"given": attributes["_given"] or "random", **attributes})
+        self._sort()
 
     def settings(
         self, seat: Any, illegal_action: Any, same_step: bool, max_steps: int
@@ -51,21 +56,36 @@ class Opponents:
             max_steps=max_steps,
         )
 
-    table = settings
-
     def seed(self, key: int, rebuild: bool) -> None:
         """Seed the agents that keep a generator of their own; `rebuild` those that need it."""
         for index in self._unkeyed:
             agent, given = self._agents[index], self._given[index]
             self._agents[index] = seeded(agent, given, self._game, seat_seed(key, index), rebuild)
+        if rebuild and self._unkeyed:
+            self._sort()
 
-    def reply(self, states: State, ledgers: np.ndarray) -> np.ndarray:
-        """An action for each game that waits on an opponent, with one call to each agent."""
-        awaited, keys, actions = np.zeros((3, len(states)), np.int64)
-        episode.write_turns(states, ledgers, awaited, keys)
-        identities = np.array([*map(id, self._agents), 0])[awaited]
-        for identity, agent in {id(agent): agent for agent in self._agents}.items():
-            rows = np.flatnonzero(identities == identity)
-            if len(rows):
-                actions[rows] = ask(agent, self._game, states[rows], keys[rows])
-        return actions
+    def reply(self, states: State, ledgers: np.ndarray, actions: np.ndarray) -> None:
+        """Write an action for each game that waits on an opponent, with one call to each agent."""
+        size = len(states)
+        for agent, indexes in self._seats:
+            rows, keys = np.empty(size, np.int64), np.empty(size, np.int64)
+            if count := episode.find_waiting(states, ledgers, indexes, rows, keys):
+                rows = rows[:count]
+                actions[rows] = ask(agent, self._game, states.take(rows, axis=0), keys[:count])
+
+    def reply_one(self, index: int, state: State, key: int) -> int:
+        agent: Any = self._agents[index]
+        if self._direct[index]:
+            return agent.choose_one(state, key)
+        return int(ask(agent, self._game, state[np.newaxis].copy(), np.array([key]))[0])
+
+    def _sort(self) -> None:
+        """Note each agent once, with the opponents that it plays as bits, and how to ask it."""
+        seats = {id(agent): (agent, 0) for agent in self._agents}
+        for index, agent in enumerate(self._agents):
+            seats[id(agent)] = agent, seats[id(agent)][1] | 1 << index
+        self._seats = list(seats.values())
+        self._direct = [
+            "choose_one" in vars(type(agent)) and index not in self._unkeyed
+            for index, agent in enumerate(self._agents)
+        ]

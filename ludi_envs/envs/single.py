@@ -1,6 +1,5 @@
 """The Gymnasium environment: one game, with the learner in one seat."""
 
-from collections.abc import Callable, Mapping
 from typing import Any
 
 import gymnasium
@@ -9,18 +8,20 @@ import numpy as np
 from ludi_envs.constants import Position, State
 from ludi_envs.drawing import rendering
 from ludi_envs.envs import episode
-from ludi_envs.envs.episode import DEAL, DEALING, ENDED, FORFEITED, PHASE, REFUSED, SEAT, WAITING
+from ludi_envs.envs.buffers import observe_one
+from ludi_envs.envs.episode import DEAL, DEALING, FORFEITED, PHASE, REFUSED, SEAT, WAITING
+from ludi_envs.envs.forfeits import WarnsOfForfeits
 from ludi_envs.envs.opponents import KEYWORDS, Opponents
-from ludi_envs.errors import LudiError, NotPlayingError, shown, unknown_name
-from ludi_envs.jit import kernels
-from ludi_envs.jit.compilation import bound
-from ludi_envs.randomness import deal_streams
+from ludi_envs.envs.resets import reset_options
+from ludi_envs.errors import NotPlayingError
+from ludi_envs.randomness import check_seed, deal_streams
 from ludi_envs.registry import game_class
 
 _FLOAT32, _INT8 = np.dtype(np.float32), np.dtype(np.int8)
+_NOTHING = np.empty(0, _FLOAT32)  # in place of a flat observation
 
 
-class LudiEnv(gymnasium.Env[np.ndarray, Any]):
+class LudiEnv(WarnsOfForfeits, gymnasium.Env[Any, Any]):
     """What `gym.make` returns. The other seats play inside `reset` and `step`."""
 
     metadata = rendering.metadata()
@@ -32,10 +33,13 @@ class LudiEnv(gymnasium.Env[np.ndarray, Any]):
         seat: int | None = None,
         illegal_action: str = "forfeit",
         render_mode: str | None = None,
+        observation: str = "flat",
         **options: Any,
     ) -> None:
         self.game = game = game_class(env_id)(options, KEYWORDS)
-        self.observation_space = game.layout.space()
+        self.metadata = dict(self.metadata)  # some vector environments write into it
+        self._form = game.form(observation)
+        self.observation_space = self._form.space()
         self.action_space = gymnasium.spaces.Discrete(game.n_actions)
         self._renderer = rendering.Renderer(game, render_mode)
         self.render_mode = self._renderer.mode
@@ -47,21 +51,19 @@ class LudiEnv(gymnasium.Env[np.ndarray, Any]):
         self._ledger = np.zeros(episode.LEDGER_SIZE, np.int64)
         self._dealer: np.random.Generator | None = None  # the generator that began the deals
         self._playing = False
-        self._advance: Callable[..., tuple[float, int]] | None = None
-
-    def __getstate__(self) -> dict[str, Any]:
-        return {**self.__dict__, "_advance": None}
 
     def __setstate__(self, attributes: dict[str, Any]) -> None:
-        self.__dict__.update(episode.upgraded(attributes))
+        if "_table" in attributes:  # as version 1 pickled it
+            self._settings, self._form = attributes.pop("_table"), attributes["game"].form("flat")
+        self.__dict__.update(attributes)
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
-    ) -> tuple[np.ndarray, dict[str, Any]]:
+    ) -> tuple[Any, dict[str, Any]]:
         position = reset_options(options, "position").get("position") if options else None
         loaded = None if position is None else self.game.load(position)
         if seed is not None:
-            super().reset(seed=int(seed) if isinstance(seed, np.integer) else seed)
+            super().reset(seed=check_seed(seed))
         reseeded = self.np_random is not self._dealer
         if reseeded:
             self._dealer = self.np_random
@@ -74,9 +76,9 @@ class LudiEnv(gymnasium.Env[np.ndarray, Any]):
         else:
             episode.load(self._state, self._ledger, loaded)
         observation, mask, _, _ = self._play(0)
-        return observation, {"action_mask": mask}
+        return observation, {"action_mask": mask, "illegal_action": False}
 
-    def step(self, action: Any) -> tuple[np.ndarray, float, bool, bool, dict[str, Any]]:
+    def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
         if not self._playing:
             raise NotPlayingError.before_step(started=self._dealer is not None)
         if type(action) is not int or not 0 <= action < self.game.n_actions:
@@ -90,15 +92,22 @@ class LudiEnv(gymnasium.Env[np.ndarray, Any]):
                 raise
         else:
             observation, mask, reward, events = self._play(action)
-        info = {"action_mask": mask, "illegal_action": events & FORFEITED != 0}
+        forfeited = events & FORFEITED != 0
+        if forfeited:
+            self._note_forfeits(1)
+        info = {"action_mask": mask, "illegal_action": forfeited}
         return observation, reward, events != 0, False, info
 
     def action_masks(self) -> np.ndarray:
         """1 for each action that is legal now, as int8."""
-        mask = np.empty(self.game.n_actions, np.int8)
-        ended = bool(self._ledger[PHASE] == ENDED)
-        kernels.write_offer(self.game.rules, self._current(), ended, mask)
+        mask = np.empty(self.game.n_actions, _INT8)
+        self.game.run(episode.show, self._current(), self._ledger, _NOTHING, mask)
         return mask
+
+    @property
+    def opponent(self) -> Any:
+        """The opponents that are seated now, as they were given."""
+        return self._opponents.given
 
     def set_opponent(self, opponent: Any) -> None:
         """Seat other opponents, from the next move on."""
@@ -127,29 +136,23 @@ class LudiEnv(gymnasium.Env[np.ndarray, Any]):
             raise NotPlayingError("there is no game yet: call reset first")
         return self._state
 
-    def _play(self, action: int) -> tuple[np.ndarray, np.ndarray, float, int]:
-        game, settings, state, ledger = self.game, self._settings, self._state, self._ledger
-        seen, mask = np.empty(game.layout.size, _FLOAT32), np.empty(game.n_actions, _INT8)
-        advance = self._advance
-        if advance is None:
-            arguments = game.rules, settings, state, ledger, action, seen, mask, seen
-            advance = self._advance = bound(episode.advance, *arguments)
-        reward, events = advance(game.rules, settings, state, ledger, action, seen, mask, seen)
-        while events == WAITING:
-            action = int(self._opponents.reply(state[None], ledger[None])[0])
-            reward, events = advance(game.rules, settings, state, ledger, action, seen, mask, seen)
+    def _play(self, action: int) -> tuple[Any, np.ndarray, float, int]:
+        game, state, ledger = self.game, self._state, self._ledger
+        is_flat = self._form.name == "flat"
+        seen = np.empty(game.layout.size, _FLOAT32) if is_flat else _NOTHING
+        mask = np.empty(game.n_actions, _INT8)
+        while True:
+            reward, events, opponent, key = game.run(
+                episode.advance_one, self._settings, state, ledger, action, seen, mask
+            )
+            if events != WAITING:
+                break
+            action = self._opponents.reply_one(opponent, state, key)
         if events == REFUSED:
             raise game.illegal_action_error(state, action)
         self._playing = not events
         if self.render_mode == "human":
             self.render()
+        if not is_flat:
+            seen = observe_one(self._form, state, ledger[SEAT])
         return seen, mask, reward, events
-
-
-def reset_options(options: object, *known: str) -> Mapping[str, Any]:
-    if not isinstance(options, Mapping):
-        raise LudiError(f"reset's options must be a dict, not {shown(options)}")
-    for name in options:
-        if name not in known:
-            raise LudiError(unknown_name("reset option", name, known))
-    return options

@@ -11,19 +11,15 @@ from gymnasium.vector.utils import batch_space
 from ludi_envs.constants import Position, State
 from ludi_envs.drawing import rendering
 from ludi_envs.envs.batch import Batch
-from ludi_envs.envs.buffers import Recycler
-from ludi_envs.envs.episode import FORFEITED, TERMINATED, TRUNCATED
+from ludi_envs.envs.buffers import Recycler, batch_size
 from ludi_envs.envs.opponents import KEYWORDS, Opponents
-from ludi_envs.envs.single import reset_options
+from ludi_envs.envs.resets import reset_options, seeded_streams, split_seed
 from ludi_envs.errors import LudiError, shown, unknown_name
 from ludi_envs.options import list_of, whole_number
-from ludi_envs.randomness import check_seed, deal_streams
 from ludi_envs.registry import game_class
 
 _MODES = {"next_step": AutoresetMode.NEXT_STEP, "same_step": AutoresetMode.SAME_STEP}
-
-# By a game's events: the flags of a step, the last two always true. One look-up makes all five.
-_FLAGS = (np.arange(8) & (_BITS := np.array([[TERMINATED, TRUNCATED, FORFEITED, 0, 0]]).T)) == _BITS
+_KEYWORDS = (*KEYWORDS, "autoreset_mode", "threads", "max_episode_steps")
 
 
 class LudiVectorEnv(VectorEnv):
@@ -42,9 +38,12 @@ class LudiVectorEnv(VectorEnv):
         autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
         threads: int = 1,
         max_episode_steps: int | None = None,
+        observation: str = "flat",
         **options: Any,
     ) -> None:
-        self.game = game = game_class(env_id)(options, (*KEYWORDS, "autoreset_mode", "threads"))
+        self.game = game = game_class(env_id)(options, _KEYWORDS)
+        form = game.form(observation)
+        self.num_envs = batch_size(num_envs, form, has_space=True)
         mode = _autoreset_mode(autoreset_mode)
         self.metadata = {**self.metadata, "autoreset_mode": mode}
         self._same_step = mode == AutoresetMode.SAME_STEP
@@ -53,50 +52,50 @@ class LudiVectorEnv(VectorEnv):
             max_steps = whole_number("max_episode_steps", max_episode_steps, 1, 2**63 - 1)
         opponents = Opponents(game, opponent)
         settings = opponents.settings(seat, illegal_action, self._same_step, max_steps)
-        self.batch = Batch(game, num_envs, opponents, settings, threads)
-        self.num_envs = self.batch.size
+        self.batch = Batch(form, self.num_envs, opponents, settings, threads)
         self._final_masks = Recycler((self.num_envs, game.n_actions), np.int8)
         self._renderer = rendering.Renderer(game, render_mode)
         self.render_mode = self._renderer.mode
-        self.single_observation_space = game.layout.space()
+        self.single_observation_space = form.space()
         self.single_action_space = Discrete(game.n_actions)
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
         self.action_space = batch_space(self.single_action_space, self.num_envs)
+
+    @property
+    def autoreset_mode(self) -> AutoresetMode:
+        return self.metadata["autoreset_mode"]
+
+    @property
+    def opponent(self) -> Any:
+        """The opponents that are seated now, as they were given."""
+        return self.batch.opponents.given
 
     def reset(
         self,
         *,
         seed: int | Sequence[int | None] | None = None,
         options: dict[str, Any] | None = None,
-    ) -> tuple[np.ndarray, dict[str, Any]]:
-        chosen = reset_options(options or {}, "position", "reset_mask")
+    ) -> tuple[Any, dict[str, Any]]:
+        chosen = reset_options(options, "position", "reset_mask")
         rows = self._rows(chosen.get("reset_mask"))
         positions = self._positions(chosen.get("position"), rows)
-        observations, masks = self.batch.reset(self._streams(seed, rows), positions, rows)
+        observations, masks = self.batch.reset(self._streams(seed), positions, rows)
         if self.render_mode == "human":
             self.render()
-        return observations, {"action_mask": masks, "_action_mask": np.ones(self.num_envs, bool)}
+        return observations, _info(masks, np.zeros(self.num_envs, bool))
 
-    def step(
-        self, actions: Any
-    ) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, dict[str, Any]]:
-        observations, masks, finals, rewards, events = self.batch.step(actions)
-        terminated, truncated, forfeited, has_mask, has_flag = _FLAGS.take(events, axis=1)
-        info: dict[str, Any] = {
-            "action_mask": masks,
-            "_action_mask": has_mask,
-            "illegal_action": forfeited,
-            "_illegal_action": has_flag,
-        }
-        if self._same_step and events.any():
-            info |= self._final_info(finals, events != 0, forfeited)
+    def step(self, actions: Any) -> tuple[Any, np.ndarray, np.ndarray, np.ndarray, dict[str, Any]]:
+        observations, masks, rewards, terminated, truncated, forfeited = self.batch.step(actions)
+        info = _info(masks, forfeited)
+        if self._same_step and (ended := terminated | truncated).any():
+            info |= self._final_info(ended, forfeited)
         if self.render_mode == "human":
             self.render()
         return observations, rewards, terminated, truncated, info
 
     def action_masks(self) -> np.ndarray:
         """One row a game: 1 for each action that is legal now, as int8."""
-        return self.batch.show()[1]
+        return self.batch.masks()
 
     def set_opponent(self, opponent: Any) -> None:
         """Seat other opponents in every game, from the next move on."""
@@ -107,21 +106,36 @@ class LudiVectorEnv(VectorEnv):
         return [self.game.dump(state) for state in self.batch.states]
 
     def save(self) -> dict[str, np.ndarray]:
-        """The games in progress and the deals to come, as plain arrays."""
+        """The games in progress and the deals to come, as plain arrays with a checksum."""
         return self.batch.save()
 
-    def restore(self, saved: Mapping[str, np.ndarray]) -> tuple[np.ndarray, dict[str, Any]]:
-        """Go on from what `save` returned. Like `reset`, it gives the observations and info."""
+    def restore(self, saved: Mapping[str, np.ndarray]) -> tuple[Any, dict[str, Any]]:
+        """Go on from a saved batch.
+
+        Args:
+            saved: What `save` returned, or what `np.load` reads from a file of it.
+
+        Returns:
+            The observations and the info, as `reset` does.
+
+        Raises:
+            LudiError: It is damaged, or has other rules or another size. No game has changed.
+        """
         self.batch.restore(saved)
         observations, masks = self.batch.show()
-        return observations, {"action_mask": masks, "_action_mask": np.ones(self.num_envs, bool)}
+        return observations, _info(masks, np.zeros(self.num_envs, bool))
 
     def render(self) -> Any:
         """A frame for each game. The `human` window shows game 0."""
-        states, speed = self.batch.states, self.metadata["render_fps"]
         if self.render_mode in ("ansi", "rgb_array"):
-            return tuple(self._renderer.render(state, speed) for state in states)
-        return self._renderer.render(states[0], speed)
+            return tuple(map(self.render_game, range(self.num_envs)))
+        return self.render_game(0)
+
+    def render_game(self, row: int) -> Any:
+        state = self.batch.states[row]
+        if row > 0 and self.render_mode not in ("ansi", "rgb_array"):
+            return None
+        return self._renderer.render(state, self.metadata["render_fps"])
 
     def close_extras(self, **kwargs: Any) -> None:
         self.batch.close()
@@ -145,25 +159,15 @@ class LudiVectorEnv(VectorEnv):
         listed = list_of("position", given, self.num_envs, "positions, one for each game")
         return {row: self.game.load(listed[row]) for row in rows if listed[row] is not None}
 
-    def _streams(self, seed: Any, rows: np.ndarray) -> dict[int, int]:
-        """New streams of deals, by game. A game with a seed of its own plays as `gym.make` does."""
-        own_seeds: list[Any] = []
-        if isinstance(seed, list | tuple | np.ndarray):
-            own_seeds, seed = list_of("seed", seed, self.num_envs, "seeds"), None
-        streams = {}
-        if seed is not None or not self.batch.started:
-            super().reset(seed=None if seed is None else check_seed(seed))
-            keys = deal_streams(self.np_random, self.num_envs)[rows]
-            streams = dict(zip(rows.tolist(), keys.tolist(), strict=True))
-        for row in rows if own_seeds else ():
-            if own_seeds[row] is not None:
-                rng = np.random.default_rng(check_seed(own_seeds[row]))
-                streams[row] = int(deal_streams(rng, 1)[0])
-        return streams
+    def _streams(self, seed: Any) -> np.ndarray:
+        shared, own = split_seed(seed, self.num_envs)
+        super().reset(seed=shared)
+        is_new = shared is not None or not self.batch.started
+        return seeded_streams(self.np_random if is_new else None, own, self.num_envs)
 
-    def _final_info(self, finals: np.ndarray, ended: np.ndarray, forfeited: np.ndarray) -> dict:
-        last_seen = np.full(self.num_envs, None)
-        last_seen[ended] = np.fromiter(finals[ended], object, np.count_nonzero(ended))
+    def _final_info(self, ended: np.ndarray, forfeited: np.ndarray) -> dict[str, Any]:
+        last_seen, finals = np.full(self.num_envs, None), self.batch.final_observations(ended)
+        last_seen[ended] = np.fromiter(finals, object, len(finals))
         masks = self._final_masks.empty()
         masks.fill(0)
         masks[:, self.game.idle_action] = ended
@@ -178,6 +182,17 @@ class LudiVectorEnv(VectorEnv):
             },
             "_final_info": ended.copy(),
         }
+
+
+def _info(masks: np.ndarray, forfeited: np.ndarray) -> dict[str, Any]:
+    in_every_game = np.empty((2, len(masks)), bool)
+    in_every_game.fill(True)
+    return {
+        "action_mask": masks,
+        "_action_mask": in_every_game[0],
+        "illegal_action": forfeited,
+        "_illegal_action": in_every_game[1],
+    }
 
 
 def _autoreset_mode(given: object) -> AutoresetMode:

@@ -22,14 +22,15 @@ def run(envs, info, steps):
     return seen
 
 
+@pytest.mark.filterwarnings("ignore:game after game is being forfeited")
 @pytest.mark.parametrize(("env_id", "rules"), VARIANTS)
 @pytest.mark.parametrize("mode", MODES)
 @pytest.mark.parametrize(
-    "table", [{"players": 1}, {"players": 3, "opponent": ["heuristic", "random"]}]
+    "seating", [{"players": 1}, {"players": 3, "opponent": ["heuristic", "random"]}]
 )
-def test_the_batch_plays_as_single_environments_do(env_id, rules, mode, table):
-    ours = gym.make_vec(env_id, 4, autoreset_mode=mode, **rules, **table)
-    singles = gym.make_vec(env_id, 4, "sync", {"autoreset_mode": mode}, **rules, **table)
+def test_the_batch_plays_as_single_environments_do(env_id, rules, mode, seating):
+    ours = gym.make_vec(env_id, 4, autoreset_mode=mode, **rules, **seating)
+    singles = gym.make_vec(env_id, 4, "sync", {"autoreset_mode": mode}, **rules, **seating)
     (seen, info), (expected, _) = ours.reset(seed=[5, 6, 7, 8]), singles.reset(seed=[5, 6, 7, 8])
     np.testing.assert_equal(seen, expected)
     rng, endings = np.random.default_rng(0), 0
@@ -48,6 +49,7 @@ def test_the_batch_plays_as_single_environments_do(env_id, rules, mode, table):
     assert endings
 
 
+@pytest.mark.bounds
 @pytest.mark.parametrize("env_id", IDS)
 @pytest.mark.parametrize("opponent", ["random", "heuristic"])
 def test_threads_change_no_result(env_id, opponent):

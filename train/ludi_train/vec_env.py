@@ -1,5 +1,6 @@
 """The native batch as a Stable-Baselines3 `VecEnv`."""
 
+import functools
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -8,23 +9,39 @@ import numpy as np
 from stable_baselines3.common.vec_env import VecEnv
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices, VecEnvStepReturn
 
-from ludi_envs.envs.episode import FORFEITED, TERMINATED
+from ludi_envs.constants import Position
+from ludi_envs.envs.buffers import MAX_GAMES
+from ludi_envs.envs.opponents import KEYWORDS
 from ludi_envs.envs.vector import LudiVectorEnv
-from ludi_envs.errors import LudiError, unknown_name
-from ludi_envs.options import list_of
+from ludi_envs.errors import LudiError
+from ludi_envs.options import list_of, whole_number
 from ludi_envs.randomness import check_seed
-
-_METHODS = ("action_masks", "position", "render", "set_opponent")
 
 
 def make_vec_env(
     env_id: str, n_envs: int = 1, seed: int | None = None, **options: Any
 ) -> "LudiVecEnv":
-    """`n_envs` games that step together. `options` are those of `gym.make_vec`."""
+    """Games that step together in compiled code, as a Stable-Baselines3 `VecEnv`.
+
+    Args:
+        env_id: `"Bistrio-v0"` or `"PictoRace-v0"`.
+        n_envs: The number of games.
+        seed: Fixes the deals from the first reset on.
+        options: Rule options, and the keywords of `gym.make_vec` other than `autoreset_mode`.
+
+    Returns:
+        A `VecEnv` that MaskablePPO takes as it is.
+
+    Raises:
+        LudiError: The game or a keyword is unknown, a value is not allowed, or there is too little
+            memory for that many games.
+    """
     if "autoreset_mode" in options:
         raise LudiError("a VecEnv always resets in the same step, so it takes no autoreset_mode")
+    n_envs = whole_number("n_envs", n_envs, 1, MAX_GAMES)
     env = LudiVecEnv(LudiVectorEnv(env_id, n_envs, autoreset_mode="same_step", **options))
-    env.seed(seed)
+    if seed is not None:
+        env.seed(seed)
     return env
 
 
@@ -38,15 +55,24 @@ class LudiVecEnv(VecEnv):
         super().__init__(games.num_envs, games.single_observation_space, games.single_action_space)
         self.metadata["render_fps"] = games.metadata["render_fps"]
 
-    def seed(self, seed: int | None = None) -> Sequence[int | None]:
-        """Seed the next reset. Each game gets a stream of its own, not `seed + i`."""
-        self._seed = None if seed is None else check_seed(seed)
+    @property
+    def opponent(self) -> Any:
+        """The opponents that are seated now, as they were given."""
+        return self._games.opponent
+
+    def seed(self, seed: int | None = None) -> Sequence[int]:
+        """Seed the next reset. The games share the seed, and each gets a stream of its own.
+
+        Like every `VecEnv`, it draws a missing seed from NumPy's global generator.
+        """
+        drawn = np.random.randint(2**32, dtype=np.int64) if seed is None else seed  # noqa: NPY002
+        self._seed = check_seed(drawn)
         return [self._seed] * self.num_envs
 
-    def reset(self) -> np.ndarray:
+    def reset(self) -> Any:
         options: dict[str, Any] = {}
         for index, own in enumerate(list_of("options", self._options, self.num_envs, "dicts")):
-            for name, value in own.items():
+            for name, value in (own or {}).items():
                 options.setdefault(name, [None] * self.num_envs)[index] = value
         observations = self._begin(*self._games.reset(seed=self._seed, options=options))
         self._seed = None
@@ -57,22 +83,24 @@ class LudiVecEnv(VecEnv):
         self._actions = actions
 
     def step_wait(self) -> VecEnvStepReturn:
-        observations, masks, finals, rewards, events = self._games.batch.step(self._actions)
+        batch = self._games.batch
+        observations, masks, rewards, terminated, truncated, forfeited = batch.step(self._actions)
         self._masks = masks.copy()
         infos: list[dict[str, Any]] = [
-            {"action_mask": mask, "illegal_action": False} for mask in masks
+            {"action_mask": mask, "illegal_action": False, "TimeLimit.truncated": False}
+            for mask in masks
         ]
-        ended = np.flatnonzero(events)
-        for row, event, final in zip(
-            ended.tolist(), events[ended].tolist(), finals[ended], strict=True
-        ):
+        done = terminated | truncated
+        ended = np.flatnonzero(done)
+        for row, final in zip(ended.tolist(), batch.final_observations(ended), strict=True):
             info = infos[row]
+            self.reset_infos[row] = _reset_info(info["action_mask"])
             info["terminal_observation"] = final
-            info["TimeLimit.truncated"] = not event & TERMINATED
-            info["illegal_action"] = event & FORFEITED != 0
+            info["TimeLimit.truncated"] = not terminated[row]
+            info["illegal_action"] = bool(forfeited[row])
         if self.render_mode == "human":
             self._games.render()
-        return observations, rewards.astype(np.float32), events != 0, infos
+        return observations, rewards.astype(np.float32), done, infos
 
     def action_masks(self) -> np.ndarray:
         return self._games.action_masks() if self._masks is None else self._masks.copy()
@@ -81,7 +109,7 @@ class LudiVecEnv(VecEnv):
         """The games in progress and the deals to come, as plain arrays."""
         return self._games.save()
 
-    def restore(self, saved: Mapping[str, np.ndarray]) -> np.ndarray:
+    def restore(self, saved: Mapping[str, np.ndarray]) -> Any:
         """Go on from what `save` returned. Like `reset`, it gives the observations."""
         self._seed = None
         return self._begin(*self._games.restore(saved))
@@ -96,40 +124,92 @@ class LudiVecEnv(VecEnv):
         return [self.game.picture(state) for state in self._games.batch.states]
 
     def get_attr(self, attr_name: str, indices: VecEnvIndices = None) -> list[Any]:
-        name = f"single_{attr_name}" if attr_name.endswith("_space") else attr_name
-        return [getattr(self._games, name)] * len(list(self._get_indices(indices)))
+        return [getattr(one, attr_name) for one in self._chosen(indices)]
+
+    def has_attr(self, attr_name: str) -> bool:
+        return hasattr(_OneGame, attr_name) or super().has_attr(attr_name)
 
     def set_attr(self, attr_name: str, value: Any, indices: VecEnvIndices = None) -> None:
-        raise LudiError(
-            "the games of a batch have no attributes to set; "
-            'to swap opponents, call env_method("set_opponent", spec)'
-        )
+        """Keep a value of your own on some games. What the games play by cannot be set."""
+        if attr_name in (*KEYWORDS, *self.game.options, "game"):
+            raise LudiError(
+                f"setting {attr_name} would change nothing in the games: make a new batch or, to "
+                'swap opponents, call env_method("set_opponent", spec)'
+            )
+        for one in self._chosen(indices):
+            setattr(one, attr_name, value)
 
     def env_method(
         self, method_name: str, *arguments: Any, indices: VecEnvIndices = None, **options: Any
     ) -> list[Any]:
-        results: Any
-        if method_name == "action_masks":
-            results = self.action_masks()
-        elif method_name == "position":
-            results = self._games.positions()
-        elif method_name == "render":
-            results = self._games.render() or [None] * self.num_envs
-        elif method_name == "set_opponent":
-            if indices is not None:
+        chosen = self._chosen(indices)
+        if method_name == "action_masks" and indices is None:
+            return list(self.action_masks())
+        if method_name == "set_opponent":
+            if len(set(chosen)) < self.num_envs:
                 raise LudiError("the games of a batch share their opponents, so give no indices")
             self._games.set_opponent(*arguments, **options)
-            results = [None] * self.num_envs
-        else:
-            raise AttributeError(unknown_name("method", method_name, _METHODS))
-        return [results[index] for index in self._get_indices(indices)]
+            return [None] * len(chosen)
+        return [getattr(one, method_name)(*arguments, **options) for one in chosen]
 
     def env_is_wrapped(
         self, wrapper_class: type[gymnasium.Wrapper], indices: VecEnvIndices = None
     ) -> list[bool]:
-        return [False for _ in self._get_indices(indices)]
+        return [False for _ in self._chosen(indices)]
 
-    def _begin(self, observations: np.ndarray, info: dict[str, Any]) -> np.ndarray:
+    @functools.cached_property
+    def _each(self) -> list["_OneGame"]:
+        return [_OneGame(self, row) for row in range(self.num_envs)]
+
+    def _chosen(self, indices: VecEnvIndices) -> list["_OneGame"]:
+        if indices is None:
+            return self._each
+        return [self._each[row] for row in ([indices] if np.isscalar(indices) else indices)]  # type: ignore[index,union-attr]
+
+    def _begin(self, observations: Any, info: dict[str, Any]) -> Any:
         self._masks = info["action_mask"].copy()
-        self.reset_infos = [{"action_mask": mask} for mask in info["action_mask"]]
+        self.reset_infos = list(map(_reset_info, info["action_mask"]))
         return observations
+
+
+class _OneGame:
+    """One game of the batch, as `get_attr` and `env_method` see it: like what `gym.make` gives."""
+
+    def __init__(self, envs: LudiVecEnv, row: int) -> None:
+        self._envs, self._games, self._row = envs, envs._games, row
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("_") or name in ("step", "close"):
+            raise AttributeError(f"one game of a batch has no {name!r}")
+        return getattr(self._games, f"single_{name}" if name.endswith("_space") else name)
+
+    @property
+    def seat(self) -> int:
+        return int(self._games.batch.seats[self._row])
+
+    def get_wrapper_attr(self, name: str) -> Any:
+        return getattr(self, name)
+
+    def action_masks(self) -> np.ndarray:
+        return self._envs.action_masks()[self._row]
+
+    def position(self) -> Position:
+        return self._games.game.dump(self._games.batch.states[self._row])
+
+    def render(self) -> Any:
+        return self._games.render_game(self._row)
+
+    def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[Any, dict[str, Any]]:
+        chosen = np.arange(self._games.num_envs) == self._row
+        seeds = [seed if is_this else None for is_this in chosen]
+        seen, info = self._games.reset(
+            seed=seeds, options={**(options or {}), "reset_mask": chosen}
+        )
+        self._envs._masks = info["action_mask"].copy()
+        row = self._row
+        own = {k: part[row] for k, part in seen.items()} if isinstance(seen, dict) else seen[row]
+        return own, _reset_info(info["action_mask"][row])
+
+
+def _reset_info(mask: np.ndarray) -> dict[str, Any]:
+    return {"action_mask": mask, "illegal_action": False}
