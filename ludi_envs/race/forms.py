@@ -1,7 +1,7 @@
 """The race as planes and as a graph, with the same channels, for networks that read a board."""
 
 import functools
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -109,29 +109,31 @@ def make_form(game: Game, name: str) -> Form:
     return Form(game, name, CHANNELS, shapes, functools.partial(_write, kernel, game.rules))
 
 
+class _Workspace(NamedTuple):
+    sets: np.ndarray  # by channel, the cells where it is not 0
+    values: np.ndarray  # by channel, its value there
+    targets: np.ndarray  # by cell, where its pawn could land if nothing stood in the way
+
+
 def _write(kernel: Any, rules: RaceRules, states: State, seats: np.ndarray, *arrays: Any) -> None:
-    sets, values = np.empty(MAX_SIZE**2, np.int64), np.ones(_N_CHANNELS, np.float32)
-    kernel(rules, states, seats, sets, values, *arrays)
+    sets, targets = np.empty((2, MAX_SIZE**2), np.int64)
+    work = _Workspace(sets, np.ones(_N_CHANNELS, np.float32), targets)
+    kernel(rules, states, seats, work, *arrays)
 
 
 @compiled
 def _write_planes(
-    rules: RaceRules,
-    states: State,
-    seats: np.ndarray,
-    sets: np.ndarray,
-    values: np.ndarray,
-    planes: np.ndarray,
+    rules: RaceRules, states: State, seats: np.ndarray, work: _Workspace, planes: np.ndarray
 ) -> None:
     cells = rules.size * rules.size
     for row in range(len(states)):
         state, plane = states[row], planes[row]
-        _find_sets(rules, state, seats[row], sets)
-        _find_values(rules, state, seats[row], values)
+        _find_sets(rules, state, seats[row], work.sets)
+        _find_values(rules, state, seats[row], work.values)
         for channel in range(_OWN_TOKENS):
-            _write_set(plane, channel * cells, cells, sets[channel], 1)
+            _write_set(plane, channel * cells, cells, work.sets[channel], 1)
         for channel in range(_OWN_TOKENS, _N_CHANNELS):
-            _write_set(plane, channel * cells, cells, -1, values[channel])
+            _write_set(plane, channel * cells, cells, -1, work.values[channel])
         _tell_rivals_apart(rules, state, seats[row], plane, cells, 1)
 
 
@@ -140,26 +142,27 @@ def _write_graphs(
     rules: RaceRules,
     states: State,
     seats: np.ndarray,
-    sets: np.ndarray,
-    values: np.ndarray,
+    work: _Workspace,
     nodes: np.ndarray,
     edges: np.ndarray,
 ) -> None:
-    cells = rules.size * rules.size
+    size, cells = rules.size, rules.size * rules.size
     for row in range(len(states)):
         state, node, edge = states[row], nodes[row], edges[row]
-        _find_sets(rules, state, seats[row], sets)
-        _find_values(rules, state, seats[row], values)
-        transpose_32(sets)  # from each channel's cells to each cell's channels
-        for cell in range(cells):
-            channels = sets[cell & 31] >> (cell & 32) | -1 << _OWN_TOKENS
-            write_32_bits(node, cell * _N_CHANNELS, channels, values)
+        pawns = rival_pawns(rules, state, seats[row])
+        _find_sets(rules, state, seats[row], work.sets)
+        _find_values(rules, state, seats[row], work.values)
+        _find_targets(rules, state, pawns, work.targets)
+        transpose_32(work.sets)  # from each channel's cells to each cell's channels
+        obstacles = ~state[TILES] | pawns
+        for cell in range(cells):  # one loop, so that the writing overlaps the reckoning
+            channels = work.sets[cell & 31] >> (cell & 32) | -1 << _OWN_TOKENS
+            write_32_bits(node, cell * _N_CHANNELS, channels, work.values)
             for channel in range(32, _N_CHANNELS):
-                node[cell, channel] = values[channel]
+                node[cell, channel] = work.values[channel]
+            reached = work.targets[cell] & in_sight(size, cell, obstacles)
+            _write_set(edge, cell * cells, cells, reached, 1)
         _tell_rivals_apart(rules, state, seats[row], node, 1, _N_CHANNELS)
-        _find_landings(rules, state, rival_pawns(rules, state, seats[row]), sets)
-        for cell in range(cells):
-            _write_set(edge, cell * cells, cells, sets[cell], 1)
 
 
 @inlined
@@ -199,16 +202,14 @@ def _find_sets(rules: RaceRules, state: State, seat: int, sets: np.ndarray) -> N
 
 
 @inlined
-def _find_landings(rules: RaceRules, state: State, pawns: int, sets: np.ndarray) -> None:
-    """`landings` from every cell, in loops without a branch, which run on vectors."""
-    size, tiles, neutral = rules.size, state[TILES], state[NEUTRAL]
+def _find_targets(rules: RaceRules, state: State, pawns: int, targets: np.ndarray) -> None:
+    """`landings` from every cell, but for what is out of sight. The first loop runs on vectors."""
+    tiles, neutral = state[TILES], state[NEUTRAL]
     free = tiles if rules.share_tiles else tiles & ~pawns
-    for cell in range(size * size):
-        sets[cell] = (matching(rules, state, cell) | neutral) & free & -has_bit(tiles, cell)
-    for cell in range(size * size):
-        sets[cell] &= in_sight(size, cell, ~tiles | pawns)
+    for cell in range(rules.size * rules.size):
+        targets[cell] = (matching(rules, state, cell) | neutral) & free & -has_bit(tiles, cell)
     while neutral:
-        sets[lowest_bit(neutral)] = landings(rules, state, lowest_bit(neutral), pawns)
+        targets[lowest_bit(neutral)] = landings(rules, state, lowest_bit(neutral), pawns)
         neutral &= neutral - 1
 
 
