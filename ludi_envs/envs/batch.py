@@ -40,7 +40,7 @@ class Batch(WarnsOfForfeits):
         self, form: Form, size: int, opponents: Opponents, settings: episode.Settings, threads: int
     ) -> None:
         self.game, self.size = form.game, size
-        self.opponents, self._settings = opponents, settings
+        self.opponents, self.settings = opponents, settings
         threads = whole_number("threads", threads, 1, MAX_THREADS)
         parts = max(1, min(threads, size // _GAMES_A_THREAD))
         self._parts = [slice(i * size // parts, (i + 1) * size // parts) for i in range(parts)]
@@ -56,7 +56,7 @@ class Batch(WarnsOfForfeits):
     def __setstate__(self, attributes: dict[str, Any]) -> None:
         self.__dict__.update(attributes)
         if "_table" in attributes:  # as version 1 pickled it
-            self._settings, self.opponents = vars(self).pop("_table"), vars(self).pop("_opponents")
+            self.settings, self.opponents = vars(self).pop("_table"), vars(self).pop("_opponents")
             self._allocate(self.game.form("flat"))
 
     @property
@@ -89,7 +89,7 @@ class Batch(WarnsOfForfeits):
         """Play one action in every game. If anything raises, no game has changed."""
         if not self.started:
             raise NotPlayingError.before_step(started=False)
-        game, settings, states, ledgers = self.game, self._settings, self._states, self._ledgers
+        game, settings, states, ledgers = self.game, self.settings, self._states, self._ledgers
         actions = game.check_actions(actions, self.size)
         row = game.run(episode.first_refused, settings, states, ledgers, actions, game.n_actions)
         if row >= 0:
@@ -110,7 +110,7 @@ class Batch(WarnsOfForfeits):
 
     def set_opponents(self, opponents: Opponents) -> None:
         self.opponents = opponents
-        self._settings = self._settings._replace(called=opponents.called)
+        self.settings = self.settings._replace(called=opponents.called)
         self.reseed_opponents()
 
     def reseed_opponents(self) -> None:
@@ -142,7 +142,7 @@ class Batch(WarnsOfForfeits):
 
     def _allocate(self, form: Form) -> None:
         self._views = Views(form, self.size)
-        width = self.game.state_size + 1 if self._settings.same_step else 0
+        width = self.game.state_size + 1 if self.settings.same_step else 0
         self._finals = np.zeros((self.size, width), np.int64)
 
     def _in_form(self, flat: np.ndarray) -> Any:
@@ -164,7 +164,7 @@ class Batch(WarnsOfForfeits):
         return outcome
 
     def _advance_parts(self, resuming: bool, arrays: tuple[np.ndarray, ...]) -> int:
-        run, fixed = self.game.run, (episode.advance_rows, self._settings)
+        run, fixed = self.game.run, (episode.advance_rows, self.settings)
         if len(self._parts) == 1:
             return run(*fixed, 0, self.size, resuming, *arrays)
         if self._pool is None or self._pool[0] != os.getpid():  # threads do not survive a fork

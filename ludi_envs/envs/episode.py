@@ -43,6 +43,10 @@ class Settings(NamedTuple):
     same_step: bool  # whether the next deal follows within the step that ends an episode
     max_steps: int  # 0 without a limit
 
+    @property
+    def fixed_seat(self) -> int | None:
+        return None if self.seat == ANY_SEAT else self.seat
+
 
 Table = Settings  # its name in environments that version 1 pickled
 

@@ -105,6 +105,11 @@ class LudiEnv(WarnsOfForfeits, gymnasium.Env[Any, Any]):
         return mask
 
     @property
+    def fixed_seat(self) -> int | None:
+        """The `seat` keyword: the learner's seat, or `None` if each game draws one."""
+        return self._settings.fixed_seat
+
+    @property
     def opponent(self) -> Any:
         """The opponents that are seated now, as they were given."""
         return self._opponents.given

@@ -66,6 +66,11 @@ class LudiVectorEnv(VectorEnv):
         return self.metadata["autoreset_mode"]
 
     @property
+    def fixed_seat(self) -> int | None:
+        """The `seat` keyword: the learner's seat, or `None` if each game draws one."""
+        return self.batch.settings.fixed_seat
+
+    @property
     def opponent(self) -> Any:
         """The opponents that are seated now, as they were given."""
         return self.batch.opponents.given

@@ -56,6 +56,11 @@ class LudiVecEnv(VecEnv):
         self.metadata["render_fps"] = games.metadata["render_fps"]
 
     @property
+    def fixed_seat(self) -> int | None:
+        """The `seat` keyword: the learner's seat, or `None` if each game draws one."""
+        return self._games.fixed_seat
+
+    @property
     def opponent(self) -> Any:
         """The opponents that are seated now, as they were given."""
         return self._games.opponent
