@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ludi_agents.bistrio.exact.rising_turn import RisingTurnSolver
 from ludi_agents.bistrio.exact.scoreboards import Scoreboards
 from ludi_agents.bistrio.exact.simd import LANES
 from ludi_agents.bistrio.exact.solution import cached_for
@@ -49,7 +50,7 @@ class _Endings(NamedTuple):
 
 class Estimate(Valuation):
     def __init__(self, game: Bistrio) -> None:
-        super().__init__(game)
+        super().__init__(game, _fastest_solver(game))
         self._odds = turn_odds(game)
         points, chances = self.turn.points, _exactly(np.array(self._odds.usual))
         self._mean = chances @ points
@@ -122,7 +123,7 @@ def turn_odds(game: Bistrio) -> TurnOdds:
     alone = game.with_options(players=1, rounds=1, target=None, finish_round=False)
 
     def build() -> Tables:
-        turn, usual, aiming = TurnSolver(alone.rules), [], []
+        turn, usual, aiming = _fastest_solver(alone), [], []
         goals = (turn.points >= turn.points[1:, np.newaxis]).astype(float)
         for start in range(0, len(goals), LANES - 1):
             some = goals[start : start + LANES - 1]
@@ -134,6 +135,11 @@ def turn_odds(game: Bistrio) -> TurnOdds:
 
     tables = cached_for(alone, "turn-odds", build)
     return TurnOdds(**{name: tuple(table.tolist()) for name, table in tables.items()})
+
+
+def _fastest_solver(game: Bistrio) -> TurnSolver:
+    rises = game.rules.set_aside and game.rules.must_improve
+    return (RisingTurnSolver if rises else TurnSolver)(game.rules)
 
 
 def _exactly(at_least: np.ndarray) -> np.ndarray:

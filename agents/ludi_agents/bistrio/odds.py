@@ -22,10 +22,6 @@ KEEPS = [
 ]
 N_KEEPS = len(KEEPS)
 
-# Every score that a throw can have, under either run rule.
-LEVELS = np.array([0, 3, 6, 7, 9, 10, 11, 15, 16, 21, 30, 50])
-N_LEVELS = len(LEVELS)
-
 
 def _keep_index() -> np.ndarray:
     index = {kept: number for number, kept in enumerate(KEEPS)}
@@ -70,9 +66,9 @@ def score_levels(game: Bistrio) -> np.ndarray:
     return _score_levels(game.scoring)
 
 
-def level_odds(game: Bistrio | str) -> np.ndarray:
+def level_odds(game: Bistrio) -> np.ndarray:
     """By what the white, red and blue dice keep: the chance of each level, as float32."""
-    return _level_odds(scoring(game) if isinstance(game, str) else game.scoring)
+    return _level_odds(game.scoring)
 
 
 @functools.cache

@@ -9,7 +9,9 @@ from ludi_agents import make_agent
 from ludi_agents.bistrio import expert
 from ludi_agents.bistrio.estimate import Estimate, turn_odds
 from ludi_agents.bistrio.exact import agent as best_moves
+from ludi_agents.bistrio.exact.rising_turn import RisingTurnSolver
 from ludi_agents.bistrio.exact.solution import solve_game
+from ludi_agents.bistrio.exact.turn import TurnSolver, side_by_side
 from ludi_arena import evaluate
 from ludi_envs import LudiError, make_game
 
@@ -92,6 +94,21 @@ def test_a_move_depends_only_on_the_position_at_any_table(rules):
     best_moves._strategies.clear()
     twin = pickle.loads(pickle.dumps(make_agent("expert(exact=false)", game)))
     assert twin.act_batch(*game.views(states)).tolist() == singly
+
+
+@pytest.mark.bounds
+def test_the_fast_way_through_a_rising_turn_values_every_reroll_alike():
+    rules = make_game("Bistrio", variant="set_aside", must_improve=True, line_points=0).rules
+    tables, values = {}, []
+    for kind in (TurnSolver, RisingTurnSolver):
+        turn, seen = kind(rules), tables.setdefault(kind, {})
+        worth = np.sin(turn.points) + turn.points / 20
+        values.append(turn.solve(worth, visit=lambda n, rows, seen=seen: seen.update({n: +rows})))
+    assert values[0] == pytest.approx(values[1], abs=1e-12)
+    assert tables[TurnSolver].keys() == tables[RisingTurnSolver].keys()
+    for number, rerolls in tables[TurnSolver].items():
+        assert np.abs(rerolls - tables[RisingTurnSolver][number]).max() < 1e-12
+    assert turn.solve(side_by_side(np.array([turn.points, worth])))[1] == values[1]
 
 
 def test_it_plays_the_scoreboard_at_a_large_table():

@@ -6,7 +6,7 @@ from sb3_contrib import MaskablePPO
 
 from cases import playout
 from ludi_agents import make_agent, networks
-from ludi_agents.bistrio.odds import LEVELS
+from ludi_agents.bistrio.odds import score_levels
 from ludi_agents.bistrio.triple_product import TripleProduct
 from ludi_agents.networks import FeatureObservation, VectorFeatureObservation
 from ludi_envs import LudiError, make_game
@@ -122,7 +122,7 @@ def test_features_as_wrappers(env_id, name):
 def test_the_odds_of_rerolling_everything_are_those_of_a_first_throw():
     env = FeatureObservation(gym.make("Bistrio-v0"), "OddsPolicy")
     seen, _ = env.reset(options={"position": {"dice": [1, 1, 6, 3, 6, 6, 4, 5, 5]}})
-    assert seen["actions"][511] @ LEVELS == pytest.approx(8.634283074)
+    assert seen["actions"][511] @ score_levels(make_game("Bistrio")) == pytest.approx(8.634283074)
 
 
 def test_a_policy_on_the_wrong_game_is_refused():

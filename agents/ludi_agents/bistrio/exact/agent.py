@@ -29,7 +29,8 @@ class BestMoves(KeyedAgent):
     def __init__(self, game: Bistrio, seed: int | None, solution: Valuation) -> None:
         super().__init__(game, seed)
         self._solution = solution
-        self._turn_rules = game.options["variant"], game.rules.must_improve, game.scoring
+        variant = game.options["variant"], game.rules.must_improve
+        self._turn_rules = *variant, game.scoring, type(solution.turn)
 
     def choose(self, states: State, keys: np.ndarray) -> np.ndarray:
         stakes, scoreboard_of = distinct_stakes(self._solution, states)

@@ -116,8 +116,13 @@ class Groups(NamedTuple):
 
 
 @inlined
+def larger(held: Any, offered: Any) -> Any:
+    return pick(exceeds(offered, held), offered, held)
+
+
+@inlined
 def better(held: Any, offered: Any, groups: Groups) -> Any:
     """For each group of lanes, those of the side whose first lane is greater."""
     if groups.first == 1:
-        return pick(exceeds(offered, held), offered, held)
+        return larger(held, offered)
     return pick((exceeds(offered, held) & groups.leaders) * groups.first, offered, held)

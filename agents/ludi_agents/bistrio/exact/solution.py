@@ -10,7 +10,7 @@ import numpy as np
 
 from ludi_agents.bistrio.exact.scoreboards import Scoreboards, scoreboards_after, scoreboards_of
 from ludi_agents.bistrio.exact.simd import LANES
-from ludi_agents.bistrio.exact.turn import side_by_side
+from ludi_agents.bistrio.exact.turn import TurnSolver, side_by_side
 from ludi_agents.bistrio.exact.valuation import DECIMALS, MAX_WORK, Valuation
 from ludi_agents.bistrio.odds import price_level
 from ludi_agents.solver import OutOfReachError
@@ -43,7 +43,7 @@ class Solution(Valuation):
     _pace = 10  # what a slow player banks in a turn, at the default prices
 
     def __init__(self, game: Bistrio) -> None:
-        super().__init__(game)
+        super().__init__(game, TurnSolver(game.rules))
         self.keys, self.values = np.empty(0, np.int64), np.empty((0, game.players))
         self.turn_work = self._work_a_turn(self.width)
         self._pace = max(round(self._pace * price_level(game.scoring)), 1)

@@ -25,11 +25,11 @@ _TIE_BREAK = 1e-12  # what the top score adds to a share, so as to choose among 
 class Valuation(ABC):
     """The value of every scoreboard, whether it is solved or estimated."""
 
-    def __init__(self, game: Bistrio) -> None:
+    def __init__(self, game: Bistrio, turn: TurnSolver) -> None:
         self.alone = game.players == 1
         self.each_turn_alike = self.alone and not game.rules.target
         self.rules = game.rules._replace(rounds=1) if self.each_turn_alike else game.rules
-        self.turn = TurnSolver(game.rules)
+        self.turn = turn
         self.width = max(game.players - 1, 1)  # the last seat has what the others leave
 
     def start_values(self) -> np.ndarray:
