@@ -30,7 +30,8 @@ OTHER_RULES = {
 }
 
 
-def playthroughs(env_id, agent):
+def playthroughs(env_id, agent, spec=None):
+    """`spec` is what builds the agent now, where that is no longer its bare name."""
     tables = [{"variant": variant, **SHORT[env_id]} for variant in VARIANTS[env_id]]
     if agent in ("random", "heuristic", "expected_points", "pretrained"):
         tables += OTHER_RULES[env_id]
@@ -38,7 +39,9 @@ def playthroughs(env_id, agent):
         tables = [{**rules, "players": 1} for rules in tables]
     if (env_id, agent) == ("PictoRace-v0", "pretrained"):
         tables = [rules for rules in tables if rules.get("variant", "standard") == "standard"]
-    return "\n".join(_game(env_id, rules, agent, seed) for seed, rules in enumerate(tables))
+    return "\n".join(
+        _game(env_id, rules, agent, spec or agent, seed) for seed, rules in enumerate(tables)
+    )
 
 
 def without_comments(text):
@@ -46,12 +49,12 @@ def without_comments(text):
     return [line.partition("#")[0].rstrip() for line in text.splitlines()]
 
 
-def _game(env_id, rules, spec, seed):
+def _game(env_id, rules, label, spec, seed):
     env = ludi_envs.make_aec(env_id, **rules)
     game = ludi_envs.make_game(env_id, **rules)
     agent = make_agent(spec, game, seed=seed)
     env.reset(seed=seed)
-    lines = [f"{spec}, seed {seed}, {json.dumps(rules)}"]
+    lines = [f"{label}, seed {seed}, {json.dumps(rules)}"]
     for name in env.agent_iter():
         view, reward, over, _, _ = env.last()
         observation, mask = view["observation"], view["action_mask"]

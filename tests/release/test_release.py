@@ -14,6 +14,8 @@ from release.playthroughs import AGENTS, playthroughs, without_comments
 from release.readers import READERS
 from release.support import RELEASES, assert_holds, ludi, read_json, working_copy
 
+SPECS = {("0.1.0", "pretrained"): "pretrained(version=1)"}
+
 
 @pytest.fixture(params=RELEASES, ids=lambda path: path.name)
 def release(request):
@@ -27,10 +29,23 @@ def test_a_released_file_gives_what_it_gave(release, name, tmp_path):
     assert_holds(json.loads(json.dumps(now)), released, name)
 
 
+@pytest.mark.filterwarnings("ignore:.*was trained on other rules")
 @pytest.mark.parametrize(("env_id", "agent"), [(i, a) for i in AGENTS for a in AGENTS[i]])
 def test_a_seed_deals_and_a_yardstick_plays_as_released(release, env_id, agent):
     released = (release / "expected" / "playthroughs" / f"{env_id}-{agent}.txt").read_text("utf-8")
-    assert without_comments(playthroughs(env_id, agent)) == without_comments(released)
+    now = playthroughs(env_id, agent, SPECS.get((release.name, agent)))
+    assert without_comments(now) == without_comments(released)
+
+
+@pytest.mark.filterwarnings("ignore:.*was trained on other rules")
+@pytest.mark.parametrize("env_id", AGENTS)
+def test_pretrained_keeps_its_moves_where_no_newer_model_ships(release, env_id):
+    def games(text):
+        kept = (game for game in text.split("\n\n") if "set_aside" not in game)
+        return [without_comments(game) for game in kept]
+
+    path = release / "expected" / "playthroughs" / f"{env_id}-pretrained.txt"
+    assert games(playthroughs(env_id, "pretrained")) == games(path.read_text("utf-8"))
 
 
 def test_a_call_that_fitted_a_released_signature_still_fits(release):
