@@ -15,7 +15,7 @@ from ludi_envs.drawing.picture import (
     CARD_WIDTH,
     GOLD,
     INK,
-    TABLE_SIDE,
+    SURFACE_SIDE,
     WHITE,
     Picture,
     padlock,
@@ -51,7 +51,7 @@ _PIPS = {
 
 
 class Arrangement(NamedTuple):
-    """Where each die's centre lies on the table, the ends of each line, and the idle dice."""
+    """Where each die's centre lies on the surface, the ends of each line, and the idle dice."""
 
     centres: list[Point]
     lines: list[tuple[Point, Point]]
@@ -67,13 +67,13 @@ def picture(
         for seat, (name, total) in enumerate(zip(names, game.dump(state)["scores"], strict=True))
     ]
     status = text.status(game.options, game.dump(state), state)
-    return Picture(game.title, status, _table(game, state, last), cards)
+    return Picture(game.title, status, _surface(game, state, last), cards)
 
 
 def arrange(game: Bistrio, state: State) -> Arrangement:
     cells = _compact(game.scoring.best_layout(game.dump(state)["dice"]))
     spare = [die for die in range(N_DICE) if die not in cells]
-    middle = (_LAYOUT_TOP + (_TRAY_TOP if cells and spare else TABLE_SIDE - 16)) / 2
+    middle = (_LAYOUT_TOP + (_TRAY_TOP if cells and spare else SURFACE_SIDE - 16)) / 2
     if not cells:  # staggered, so as not to look like a layout
         centres = [(108 + 48 * die, middle - 52 + 104 * (die % 2)) for die in spare]
         return Arrangement(list(centres), [], [])
@@ -81,11 +81,11 @@ def arrange(game: Bistrio, state: State) -> Arrangement:
 
     def centre(cell: Cell) -> Point:
         row, column = cell[0] - last_row / 2, cell[1] - last_column / 2
-        return TABLE_SIDE / 2 + column * _PITCH, middle + row * _PITCH
+        return SURFACE_SIDE / 2 + column * _PITCH, middle + row * _PITCH
 
     places = {die: centre(cell) for die, cell in cells.items()}
     for index, die in enumerate(spare):
-        places[die] = (TABLE_SIDE / 2 + (index - (len(spare) - 1) / 2) * _PITCH, _TRAY_MIDDLE)
+        places[die] = (SURFACE_SIDE / 2 + (index - (len(spare) - 1) / 2) * _PITCH, _TRAY_MIDDLE)
     lines = [(centre(run[0]), centre(run[-1])) for run in touching_runs(tuple(cells.values()))]
     return Arrangement([places[die] for die in range(N_DICE)], lines, spare)
 
@@ -108,7 +108,7 @@ def die_shapes(colour: str, face: int, locked: bool = False) -> list[Shape]:
 
 
 def _compact(layout: Sequence[Cell | None]) -> dict[int, Cell]:
-    """The layout's separate groups side by side, each turned so that all fit the table."""
+    """The layout's separate groups side by side, each turned so that all fit the surface."""
     placed = {die: cell for die, cell in enumerate(layout) if cell}
     columns = {column for _, column in placed.values()}
     cells: dict[int, Cell] = {}
@@ -124,13 +124,13 @@ def _compact(layout: Sequence[Cell | None]) -> dict[int, Cell]:
     return cells
 
 
-def _table(game: Bistrio, state: State, last: tuple[State, int] | None) -> Scene:
-    position, middle = game.dump(state), TABLE_SIDE / 2
+def _surface(game: Bistrio, state: State, last: tuple[State, int] | None) -> Scene:
+    position, middle = game.dump(state), SURFACE_SIDE / 2
     centres, lines, spare = arrange(game, state)
     worth = f"{state[SCORE]} points"
     reason = _reason(game, position["dice"])
     shapes: list[Shape] = [
-        Box(middle, middle, TABLE_SIDE, TABLE_SIDE, 16, _FELT),
+        Box(middle, middle, SURFACE_SIDE, SURFACE_SIDE, 16, _FELT),
         Text(middle, 38, worth, 34, WHITE, bold=True),
         Text(middle, 72, reason, 20, _CHALK),
     ]
@@ -144,7 +144,7 @@ def _table(game: Bistrio, state: State, last: tuple[State, int] | None) -> Scene
         is_new = last is not None and die not in origins
         shapes.append(Group(*centres[die], body, came_from=origins.get(die), is_new=is_new))
     dice = ", ".join(text.die_name(state, die) for die in range(N_DICE))
-    return Scene(TABLE_SIDE, TABLE_SIDE, shapes, f"{dice}: {worth}, {reason}")
+    return Scene(SURFACE_SIDE, SURFACE_SIDE, shapes, f"{dice}: {worth}, {reason}")
 
 
 def _line_mark(first: Point, last: Point) -> Line:

@@ -1,4 +1,4 @@
-"""What the pictures of all games share: a heading, a square table, and a card for each seat."""
+"""What the pictures of all games share: a heading, a square surface and a card for each seat."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -15,7 +15,7 @@ SEAT_COLOURS = (
     "#7b3fb8", "#c85200", "#00797f", "#b8287a", "#6b6410", "#35508f", "#7a4630", "#4c5560",
 )  # fmt: skip
 
-TABLE_SIDE = 600
+SURFACE_SIDE = 600
 CARD_WIDTH, CARD_HEIGHT = 296, 68
 CARD_TEXT_LEFT = 66
 
@@ -27,19 +27,21 @@ class Picture(NamedTuple):
 
     title: str
     status: str
-    table: Scene
+    surface: Scene
     cards: Sequence[Scene]
 
     def whole(self, caption: str | None = None) -> Scene:
         """All the parts in one scene, whose size depends only on the number of seats."""
-        right, cards_top = _MARGIN + TABLE_SIDE, _HEADING_HEIGHT + TABLE_SIDE + _GAP
+        right, cards_top = _MARGIN + SURFACE_SIDE, _HEADING_HEIGHT + SURFACE_SIDE + _GAP
         shapes: list[Shape] = [
             Text(_MARGIN, 32, self.title, 28, INK, "start", bold=True),
             Text(right, 34, self.status, 19, GREY, "end", room=440),
-            Group(_MARGIN, _HEADING_HEIGHT, self.table.shapes),
+            Group(_MARGIN, _HEADING_HEIGHT, self.surface.shapes),
         ]
         if caption is not None:
-            shapes.append(Text(_MARGIN, cards_top + 13, caption, 18, INK, "start", room=TABLE_SIDE))
+            shapes.append(
+                Text(_MARGIN, cards_top + 13, caption, 18, INK, "start", room=SURFACE_SIDE)
+            )
             cards_top += _CAPTION_HEIGHT
         for seat, card in enumerate(self.cards):
             row, column = divmod(seat, 2)

@@ -13,14 +13,25 @@ from ludi_envs.drawing.picture import (
     INK,
     PALE,
     SEAT_COLOURS,
-    TABLE_SIDE,
+    SURFACE_SIDE,
     WHITE,
     Picture,
     padlock,
     seat_badge,
     seat_card,
 )
-from ludi_envs.drawing.scene import Box, Group, Line, Point, Scene, Shape, Text, disc, pairs
+from ludi_envs.drawing.scene import (
+    Box,
+    Group,
+    Line,
+    Point,
+    Polygon,
+    Scene,
+    Shape,
+    Text,
+    disc,
+    pairs,
+)
 from ludi_envs.race import text
 from ludi_envs.race.constants import HOLE
 from ludi_envs.race.figures import tile_shapes
@@ -30,6 +41,7 @@ STEPS = ((-1, 0), (0, 1), (1, 0), (0, -1))  # in rows and columns, by direction
 
 _BOARD, _PIT, _LABEL = "#3a4150", "#232833", "#c5cad4"
 _LEFT_BORDER, _RIGHT_BORDER = 26, 10
+_ARROW = pairs(-24, -10, 8, -10, 8, -26, 40, 0, 8, 26, 8, 10, -24, 10)  # to the right
 # Where the pawns on one tile stand, clear of its figure, its initial and its stage.
 _PAWN_SPOTS = pairs(33, 32, -33, 32, 37, 2, -37, 2, 0, 37, 0, -37)
 
@@ -41,20 +53,20 @@ def picture(
     position = game.dump(state)
     cards = [_card(game, state, position, seat, name) for seat, name in enumerate(names)]
     status = text.status(game.rules, position, state)
-    return Picture(game.title, status, _table(game, position, last), cards)
+    return Picture(game.title, status, _surface(game, position, last), cards)
 
 
 def pitch(game: PictoRace) -> float:
-    return (TABLE_SIDE - _LEFT_BORDER - _RIGHT_BORDER) / game.rules.size
+    return (SURFACE_SIDE - _LEFT_BORDER - _RIGHT_BORDER) / game.rules.size
 
 
 def centre(game: PictoRace, row: float, column: float) -> Point:
     return _LEFT_BORDER + (column + 0.5) * pitch(game), _LEFT_BORDER + (row + 0.5) * pitch(game)
 
 
-def _table(game: PictoRace, position: Position, last: tuple[State, int] | None) -> Scene:
-    middle, scale = TABLE_SIDE / 2, pitch(game) / 100
-    shapes: list[Shape] = [Box(middle, middle, TABLE_SIDE, TABLE_SIDE, 16, _BOARD)]
+def _surface(game: PictoRace, position: Position, last: tuple[State, int] | None) -> Scene:
+    middle, scale = SURFACE_SIDE / 2, pitch(game) / 100
+    shapes: list[Shape] = [Box(middle, middle, SURFACE_SIDE, SURFACE_SIDE, 16, _BOARD)]
     for index in range(game.rules.size):
         along = centre(game, index, index)[0]
         shapes += [Text(along, 14, str(index), 16, _LABEL), Text(14, along, str(index), 16, _LABEL)]
@@ -69,7 +81,7 @@ def _table(game: PictoRace, position: Position, last: tuple[State, int] | None) 
                 tiles.append(Group(*place, figure, scale, slid.get((row, column))))
     trail = _trail(game, position, *last) if last else []
     shapes += [*tiles, *trail, *_pawns(game, position, last and game.dump(last[0]))]
-    return Scene(TABLE_SIDE, TABLE_SIDE, shapes, text.board_in_words(game.variant, position))
+    return Scene(SURFACE_SIDE, SURFACE_SIDE, shapes, text.board_in_words(game.variant, position))
 
 
 def _slid_tile(game: PictoRace, action: int) -> dict[tuple[int, int], Point]:
@@ -82,18 +94,24 @@ def _slid_tile(game: PictoRace, action: int) -> dict[tuple[int, int], Point]:
 
 
 def _trail(game: PictoRace, position: Position, before: State, action: int) -> list[Shape]:
-    """Dots along the last move, in the colour of the seat that made it."""
+    """The last move, in the colour of the seat that made it: dots, or a slide's arrow and frame."""
     seat, scale = game.to_move(before), pitch(game) / 100
     was, now = game.dump(before)["pawns"][seat], position["pawns"][seat]
-    if slid := _slid_tile(game, action):
-        [(cell, origin)] = slid.items()
-        start, end, count = np.array(origin), np.mean([origin, centre(game, *cell)], axis=0), 3
-    elif was and was != now:
-        corner = np.multiply(_PAWN_SPOTS[0], scale)
-        start, end = centre(game, *was) + corner, centre(game, *now) + corner
-        count = 5 * int(np.abs(np.subtract(was, now)).sum())
-    else:
+    for cell, origin in _slid_tile(game, action).items():
+        right, down = np.sign(np.subtract(centre(game, *cell), origin)).tolist()
+        turned = [(x * right - y * down, x * down + y * right) for x, y in _ARROW]
+        frame = [
+            Box(0, 0, 102, 102, 14, None, *pen) for pen in ((WHITE, 11), (SEAT_COLOURS[seat], 6))
+        ]
+        return [
+            Group(*centre(game, *cell), frame, scale, origin),
+            Group(*origin, [Polygon(turned, SEAT_COLOURS[seat], WHITE, 4)], scale, is_new=True),
+        ]
+    if not was or was == now:
         return []
+    corner = np.multiply(_PAWN_SPOTS[0], scale)
+    start, end = centre(game, *was) + corner, centre(game, *now) + corner
+    count = 5 * int(np.abs(np.subtract(was, now)).sum())
     dots = np.linspace(start, end, count, endpoint=False).tolist()
     return [disc(x, y, 5.5 * scale, SEAT_COLOURS[seat], WHITE, 1.2) for x, y in dots]
 
@@ -141,13 +159,13 @@ def _card(game: PictoRace, state: State, position: Position, seat: int, name: st
             Text(0, 0, letter, 15, ink, bold=True),
         ]
         details.append(Group(CARD_TEXT_LEFT + 11 + 24 * stage, 47, mark))
-    details.append(Group(CARD_WIDTH - 22, 47, _tokens(tokens)))
+    details.append(Group(CARD_WIDTH - 22, 47, token_shapes(tokens)))
     letters = ", ".join(text.STAGE_LETTERS[stage] for stage in visited) or "none"
     words = f"{name}: stages {letters}; slides {'unlimited' if tokens is None else tokens}"
     return seat_card(game, state, seat, details, words)
 
 
-def _tokens(tokens: int | None) -> list[Shape]:
+def token_shapes(tokens: int | None) -> list[Shape]:
     """A disc for each slide token, leftward from the origin; or one disc, and how many."""
     token: list[Shape] = [disc(0, 0, 9.5, _BOARD), Line(pairs(-2, -4.5, 3, 0, -2, 4.5), WHITE, 2.2)]
     if tokens is None:

@@ -15,7 +15,7 @@ from ludi_envs.bistrio import viewer as dice_viewer
 from ludi_envs.bistrio.constants import COLOURS
 from ludi_envs.bistrio.shapes import patterns
 from ludi_envs.drawing import window
-from ludi_envs.drawing.picture import PAPER, TABLE_SIDE
+from ludi_envs.drawing.picture import PAPER, SURFACE_SIDE
 from ludi_envs.drawing.raster import paint
 from ludi_envs.drawing.scene import Group, Scene, disc
 from ludi_envs.drawing.svg import to_svg
@@ -53,15 +53,15 @@ def test_frames_keep_one_even_size_and_follow_the_game(name, options):
     assert np.array_equal(frames[0], game.picture(states[0]))
 
 
-def test_every_layout_fits_the_table_and_keeps_its_lines(monkeypatch):
+def test_every_layout_fits_the_surface_and_keeps_its_lines(monkeypatch):
     game = ludi_envs.make_game("Bistrio")
     state, half = game.start_deal(0), dice_viewer.DIE_SIDE / 2
     for pattern in patterns():
         layout = [*pattern.cells, *[None] * 9][:9]
         monkeypatch.setattr(type(game.scoring), "best_layout", lambda *_, layout=layout: layout)
         centres, lines, _ = dice_viewer.arrange(game, state)
-        assert all(half < x < TABLE_SIDE - half for x, _ in centres)
-        assert all(85 + half < y < TABLE_SIDE - half for _, y in centres)
+        assert all(half < x < SURFACE_SIDE - half for x, _ in centres)
+        assert all(85 + half < y < SURFACE_SIDE - half for _, y in centres)
         for first, second in itertools.combinations(centres, 2):
             assert np.abs(np.subtract(first, second)).max() > 2 * half
         ends = [{centres[line[0]], centres[line[2]]} for line in pattern.lines]
@@ -108,8 +108,10 @@ def test_a_slide_is_animated_from_where_the_tile_lay():
     before = random_states(game)[1]
     action = int(np.flatnonzero(game.mask(before))[-1])
     after = game.play(before, action, np.random.default_rng(0))
-    table = race_viewer.picture(game, after, ["a"], (before, action)).table
-    [moved] = [shape for shape in table.shapes if getattr(shape, "came_from", None)]
+    surface = race_viewer.picture(game, after, ["a"], (before, action)).surface
+    moved, frame = [shape for shape in surface.shapes if getattr(shape, "came_from", None)]
+    [arrow] = [shape for shape in surface.shapes if getattr(shape, "is_new", False)]
+    assert (frame.x, frame.y, arrow.x, arrow.y) == (moved.x, moved.y, *moved.came_from)
     assert moved.came_from == race_viewer.centre(game, *divmod((action - 64) // 4, 8))
 
 
@@ -210,7 +212,7 @@ def test_a_padlock_hides_no_pip():
 def test_a_square_is_named_whatever_it_pays():
     game = ludi_envs.make_game("Bistrio", full_square_points=30, hollow_square_points=25)
     picture = dice_viewer.picture(game, game.load({"dice": [1] * 9}), ["a", "b"])
-    assert picture.table.description.endswith("30 points, the full square")
+    assert picture.surface.description.endswith("30 points, the full square")
 
 
 def test_a_notebook_gets_the_picture_and_a_terminal_the_text():

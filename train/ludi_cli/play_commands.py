@@ -3,11 +3,14 @@
 import signal
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from ludi_cli.arguments import Assignments, EnvName, assigned
+
+if TYPE_CHECKING:
+    from ludi_cli.play.listing import Listing
 
 InTerminal = Annotated[bool, typer.Option("--terminal", help="Use the terminal, not a page.")]
 Port = Annotated[
@@ -34,7 +37,7 @@ def play(
     seat: Annotated[int, typer.Option(metavar="N", help="Your seat, counting from 0.")] = 0,
     hint: Annotated[
         list[str] | None,
-        typer.Option(metavar="SPEC", help="An agent to ask for hints. May be repeated."),
+        typer.Option(metavar="SPEC", help="Who gives hints. May be repeated. [default: expert]"),
     ] = None,
     assignments: Assignments = None,
     position: Annotated[
@@ -76,7 +79,21 @@ def play(
 
 def replay(
     file: Annotated[Path, typer.Argument(help="A file of game records, or a tournament's folder.")],
-    game: Annotated[int, typer.Option(metavar="N", help="Which game, counting from 0.")] = 0,
+    game: Annotated[
+        int | None,
+        typer.Option(metavar="N", help="Which game, counting from 0. [default: the first found]"),
+    ] = None,
+    as_list: Annotated[bool, typer.Option("--list", help="List the games instead.")] = False,
+    entrant: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Only the games of this entrant.")
+    ] = None,
+    result: Annotated[
+        str | None,
+        typer.Option(
+            metavar="won|drawn|lost|forfeited", help="Only the games with this result for it."
+        ),
+    ] = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print the list as JSON.")] = False,
     gif: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Write the game to a GIF instead.")
     ] = None,
@@ -84,14 +101,30 @@ def replay(
     port: Port = 0,
     browser: OpenBrowser = True,
 ) -> None:
-    """Step through a recorded game, or write it to a GIF."""
-    from ludi_cli.play.record_file import read_history
+    """List recorded games, step through one, or write it to a GIF."""
+    from ludi_cli.play.record_file import RecordFile
+    from ludi_envs.errors import LudiError, printable
 
-    history = read_history(file, game)
+    if as_list and (game is not None or gif is not None or terminal):
+        raise LudiError("--list shows no game, so it takes no --game, --gif or --terminal")
+    if as_json and not as_list:
+        raise LudiError("--json needs --list")
+    records, found = RecordFile(file), [0]
+    if as_list or entrant is not None or result is not None:
+        found = records.listing().find(entrant, result)
+        if warning := records.listing().warning:
+            print(f"warning: {warning}", file=sys.stderr)
+    if as_list:
+        _print_list(file, records.listing(), found, as_json)
+        return
+    if game is None and not found:
+        raise LudiError("no game fits --entrant and --result; --list shows the games")
+    game = found[0] if game is None else game
+    history = records.history(game)
     if gif is not None:
         from ludi_cli.play.gif import write_gif
 
-        print(f"Wrote {write_gif(history, gif)}")
+        print(printable(f"Wrote {write_gif(history, gif)}"))
     if terminal:
         from ludi_cli.play.terminal import replay_in_terminal
 
@@ -100,7 +133,19 @@ def replay(
         from ludi_cli.play.api import replaying_app
         from ludi_cli.play.server import serve
 
-        serve(replaying_app(history), port, browser)
+        serve(
+            replaying_app(records, game, entrant, result and result.strip().lower()), port, browser
+        )
+
+
+def _print_list(file: Path, listing: "Listing", found: list[int], as_json: bool) -> None:
+    from ludi_cli.play.record_file import replay_command
+
+    for line in listing.json_lines(found) if as_json else listing.lines(found):
+        print(line)
+    if not as_json:
+        advice = f" To watch one: {replay_command(file, found[0])}" if found else ""
+        print(f"{len(found):,} of {len(listing.outcomes):,} games.{advice}")
 
 
 def _in_typed_order(specs: list[str]) -> list[str]:

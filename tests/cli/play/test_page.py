@@ -5,7 +5,10 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from browser import FLAGS, MISSING, find_chromium
+from ludi_arena import run_tournament
+from ludi_cli.play.record_file import RecordFile
 from ludi_envs import records
+from ludi_envs.bistrio.game import Bistrio
 
 PATIENCE = 180_000  # milliseconds: a first move may have to be compiled
 PHONE = {"width": 340, "height": 700}
@@ -59,12 +62,13 @@ def test_a_whole_game_of_bistrio_by_clicking_and_its_replay(page, serve):
         page.get_by_role("button", name="Bank").click()
     result = page.inner_text("#headline")
     page.click("#save")
-    expect(page.locator("#saved")).to_contain_text("ludi replay ludi-games.jsonl --game 0")
+    expect(page.locator("#notice")).to_contain_text("ludi replay ludi-games.jsonl --game 0")
     record = records.read_record("ludi-games.jsonl", 0)
     assert record["actions"][0] == 2 + 4 + 8 + 64
     assert result == f"{record['seats'][record['result']['shares'].index(1)]} wins."
     page.reload()
     expect(page.locator("#headline")).to_have_text(result)
+    expect(page.locator("#mistakes")).to_contain_text("Better: ")
 
     page.goto(serve("replay", "ludi-games.jsonl").url)
     page.click("#forward")
@@ -82,8 +86,22 @@ def test_a_whole_race_by_clicking_on_a_phone(page, serve):
     arguments = ("--against", "random", "--hint", "heuristic", "--seed", 1, "--save", "race.jsonl")
     page.goto(serve("play", "pictorace", *arguments).url)
     page.locator(".landing").first.click()
-    page.locator(".slide").first.click()
-    page.wait_for_selector("#picture [data-from]", state="attached")
+    page.click("#slide")
+    table, tile = page.inner_html("#picture"), page.locator(".slide").first
+    assert min(tile.bounding_box()["width"], tile.bounding_box()["height"]) >= 36
+    board = page.get_attribute("#picture > svg", "aria-label")
+    for button in ("#undo", "#confirm"):
+        tile.click()
+        expect(page.locator("#note")).to_have_text("It costs 1 of your 3 tokens.")
+        expect(page.locator("#picture > svg")).not_to_have_attribute("aria-label", board)
+        for part in ("#latest", "#surface", "#confirm"):
+            expect(page.locator(part)).to_be_in_viewport(ratio=1)
+        page.click(button)
+        if button == "#undo":
+            assert page.inner_html("#picture") == table
+            page.click("#slide")
+    expect(page.locator("#latest")).to_contain_text("human: slide")
+    expect(page.locator("#latest")).to_contain_text("random: ")
     while is_my_turn(page):
         assert has_no_sideways_scroll(page)
         page.click("#hint")
@@ -92,15 +110,18 @@ def test_a_whole_race_by_clicking_on_a_phone(page, serve):
     expect(page.locator("#headline")).to_have_text("human wins.")
     assert records.read_record("race.jsonl", 0)["result"]["shares"] == [1, 0]
     page.click("#show-rules")
+    expect(page.locator("#rules").get_by_role("img", name="a token")).to_be_visible()
     expect(page.locator("#rules")).to_contain_text("Ludicitude")
 
 
 def test_two_people_play_another_variant_by_keyboard(page, serve):
     page.goto(serve("play", "bistrio", "--against", "random", "--set", "rounds=1", "--seed", 2).url)
     page.press("#show-setup:visible", "Enter")
-    assert page.get_by_label("Seat 1").locator("option").all_inner_texts() == ["human", "random"]
-    page.get_by_label("Seat 1").select_option("human")
+    page.get_by_label("Seat 1", exact=True).select_option("human")
     page.get_by_label("Variant").select_option("set_aside")
+    expect(page.locator("#main-option .about")).to_have_text(
+        Bistrio.option("variant").choices["set_aside"]
+    )
     page.press("#start", "Enter")
     expect(page.locator("#prompt")).to_contain_text("set aside")
     for key in ("ArrowDown", "Space", "ArrowDown", "Space"):
@@ -127,7 +148,114 @@ def test_the_page_outlives_a_failing_agent_and_a_stale_move(page, serve, unruly)
     other_window.click("#idle")
     expect(other_window.locator("#status")).to_contain_text("Round 3")
     page.click("#idle")
-    expect(page.locator("#saved")).to_contain_text("another window")
+    expect(page.locator("#notice")).to_contain_text("another window")
     expect(page.locator("#status")).to_contain_text("Round 3")
-    assert [re.search(r"\d{3}", line)[0] for line in page.complaints] == ["400", "409"]
+    assert take_complaints(page) == ["400", "409"]
+
+
+def take_complaints(page):
+    """The statuses of the requests that were refused, or "down" for each that got no answer."""
+    taken = [re.search(r"(?<=status of )\d+|$", line)[0] or "down" for line in page.complaints]
     page.complaints.clear()
+    return taken
+
+
+def test_a_new_game_offers_who_can_play_asks_first_and_keeps_a_refused_form(page, serve):
+    page.goto(serve("play", "bistrio", "--against", "optimal", "--set", "rounds=2").url)
+    page.click("#idle")
+    assert is_my_turn(page)
+    game = page.url
+    page.click("#show-setup")
+    page.get_by_text("More rules").click()
+    page.get_by_label("Rounds").fill("5")
+    page.get_by_label("Players").select_option("3")
+    expect(page.locator("#replaced")).to_contain_text("optimal cannot play these rules")
+    offered = page.locator("#seat-2 option").all_inner_texts()
+    assert {"expert", "heuristic", "mcts", "random"} <= set(offered)
+    assert "optimal" not in offered
+    page.click("#start")
+    page.get_by_role("button", name="Keep playing").click()
+    expect(page.locator("#setup")).to_be_hidden()
+    assert page.url == game
+
+    page.click("#show-setup")
+    page.get_by_label("Players").select_option("3")
+    for seat in (1, 2):
+        page.select_option(f"#seat-{seat}", "random")
+    page.get_by_label("Line points").fill("900")
+    page.click("#start")
+    page.get_by_role("button", name="Save it and leave").click()
+    expect(page.locator("#setup #refusal")).to_contain_text("line_points must be")
+    expect(page.locator("#seat-2")).to_have_value("random")
+    assert records.read_record("ludi-games.jsonl", 0)["seats"] == ["human", "optimal"]
+    page.get_by_label("Line points").fill("5")
+    page.click("#start")
+    expect(page.locator("#cards > svg")).to_have_count(3)
+    expect(page.locator("#rules")).to_contain_text("Each line: 5 points")
+    assert take_complaints(page) == ["400"]
+
+
+def test_a_double_click_banks_once_and_a_restart_is_announced(page, serve):
+    page.emulate_media(reduced_motion="reduce")
+    served = serve("play", "bistrio", "--against", "human")
+    page.goto(served.url)
+    page.click("#idle")
+    expect(page.locator("#headline")).to_have_text("Your turn, human 1")
+    page.dispatch_event("#idle:visible", "click", {"detail": 2})  # however late it comes
+    page.reload()
+    expect(page.locator("#headline")).to_have_text("Your turn, human 1")
+
+    served.stop()
+    page.click("#idle")
+    expect(page.locator("#error")).to_contain_text("not answering")
+    serve("play", "bistrio", "--port", served.url.split(":")[2].strip("/"))
+    page.click("#retry")
+    expect(page.locator("#notice")).to_contain_text("This is a new game")
+    assert is_my_turn(page)
+    assert take_complaints(page) == ["down", "404"]
+
+
+def test_enter_plays_the_hinted_move(page, serve):
+    page.emulate_media(reduced_motion="reduce")
+    arguments = ("--against", "human", "--hint", "random", "--seed", 3, "--set", "max_turns=3")
+    arguments += ("--set", "slides=1")
+    page.goto(serve("play", "pictorace", *arguments).url)
+    verbs = set()
+    while is_my_turn(page):
+        page.keyboard.press("h")
+        page.wait_for_selector(".hinted:focus")
+        move = page.inner_text("#advice").removeprefix("random would ").removesuffix(".")
+        page.keyboard.press("Enter")
+        expect(page.locator("#captions li").first).to_contain_text(move)
+        verbs.add(move.split()[0])
+    assert verbs == {"start", "move", "slide"}
+
+
+def test_a_replay_keeps_up_with_the_keys_and_goes_through_the_games_found(page, serve, tmp_path):
+    settings = {"games": 120, "workers": 1, "rounds": 3, "out": tmp_path / "cup"}
+    run_tournament("Bistrio", {"<b>x": "random", "best": "heuristic"}, **settings)
+    lost = RecordFile(tmp_path / "cup").listing().find("<b>x", "lost")
+    page.set_viewport_size(PHONE)
+    page.goto(serve("replay", "cup", "--entrant", "<b>x", "--result", "lost").url)
+    expect(page.locator("#record-title")).to_have_text(f"Game {lost[0]}")
+    expect(page.locator("#step-count")).to_contain_text("Step 0 of")
+    for _ in range(7):
+        page.keyboard.press("ArrowRight")
+    expect(page.locator("#step-count")).to_contain_text("Step 7 of")
+    page.reload()
+    expect(page.locator("#step-count")).to_contain_text("Step 7 of")
+    page.locator("#mistakes button").first.click()
+    expect(page.locator("#mistake")).to_contain_text("Better: ")
+    page.click("#next-game")
+    expect(page.locator("#record-title")).to_have_text(f"Game {lost[1]}")
+    expect(page.locator("#record-result")).to_have_text("best wins.")
+    expect(page.locator("#step-count")).to_contain_text("Step 0 of")
+    page.click("#show-games")
+    expect(page.locator("#game-list b")).to_have_text([str(number) for number in lost[:50]])
+    expect(page.locator("#game-list")).to_contain_text("<b>x")
+    page.select_option("#entrant", "")
+    expect(page.locator("#found")).to_contain_text("120 of 120 games")
+    page.click("#later")
+    page.locator("#game-list button", has_text="57").click()
+    expect(page.locator("#record-title")).to_have_text("Game 57")
+    assert has_no_sideways_scroll(page)

@@ -68,7 +68,9 @@ def test_large_requests_are_refused_with_or_without_a_length():
 @pytest.mark.parametrize(
     ("body", "message"),
     [
-        ('{"seats": ["human", "heuristic"]}', "unknown agent 'heuristic'; choose from: random"),
+        ('{"seats": ["human", "mcts(simulations=5)"]}', "unknown agent"),
+        ('{"max_turns": 1.5}', "max_turns must be a whole number"),
+        ('{"players": 3}', "bad request, at 'players'"),
         ('{"seats": ["human", "mine.py:Agent"]}', "unknown agent"),
         ('{"seats": []}', "players must be"),
         ('{"variant": "huge"}', "unknown variant"),
@@ -77,7 +79,7 @@ def test_large_requests_are_refused_with_or_without_a_length():
         ("[" * 10_000, "bad request"),
         ("", "bad request"),
     ],
-    ids=range(8),
+    ids=range(10),
 )
 def test_a_new_game_takes_only_named_agents_and_known_fields(body, message):
     assert refusal(Client("random").post("/api/games", content=body)).startswith(f"400 {message}")
@@ -99,7 +101,9 @@ def test_illegal_stale_and_untimely_moves_change_nothing():
     assert refusal(post("move", step=1, action=320)).startswith("400 action 320 is illegal here")
     for action in (-1, 2**70, True, 1.5, "2", None):
         assert post("move", step=1, action=action).status_code == 400
-    assert refusal(post("hint", step=1, agent="optimal")).startswith("400 unknown agent")
+    assert refusal(post("hint", step=1, agent="mine.py:Agent")).startswith("400 unknown agent")
+    assert refusal(post("preview", step=1, action=legal)).endswith("is no legal slide")
+    assert refusal(client.get(f"{game}/mistakes")) == "400 the game is not over"
     assert client.get(f"{game}/steps/2").status_code == 400
     assert refusal(client.get("/api/games/none")).startswith("404 this game is no longer open")
     assert client.get(f"{game}/steps/1").json() == view
@@ -132,7 +136,7 @@ def stalled(serve, unruly):
         client.post(f"{game}/move", json={"step": 0, "action": 0})
         with socket.create_connection((client.base_url.host, client.base_url.port)) as waiting:
             head = f"POST {game}/agent-move HTTP/1.1\r\nHost: localhost\r\nContent-Length: 10"
-            waiting.sendall(f'{head}\r\n\r\n{{"step":1}}'.encode())
+            waiting.sendall(f'{head}\r\n\r\n{{"step":2}}'.encode())
             deadline = time.monotonic() + 120
             while not Path("stalling").exists() and time.monotonic() < deadline:
                 time.sleep(0.05)
@@ -141,8 +145,8 @@ def stalled(serve, unruly):
 
 def test_a_stalled_agent_blocks_neither_the_page_nor_the_exit(stalled):
     served, client, game = stalled
-    assert client.get(f"{game}/steps/1").json()["turn"] == "agent"
-    assert refusal(client.post(f"{game}/agent-move", json={"step": 1})).startswith("409 another")
+    assert client.get(f"{game}/steps/2").json()["turn"] == "agent"
+    assert refusal(client.post(f"{game}/agent-move", json={"step": 2})).startswith("409 another")
     printed, errors = served.stop()
     assert served.process.returncode == 0
     assert "Traceback" not in errors

@@ -1,3 +1,4 @@
+import contextlib
 import itertools
 import json
 from pathlib import Path
@@ -7,9 +8,14 @@ import pytest
 from PIL import Image
 
 import ludi_envs
-from ludi_cli.play import gif, record_file
+from ludi_agents import make_agent
+from ludi_agents.builtin import BUILT_IN
+from ludi_agents.positions import read_position
+from ludi_cli.play import advice, gif
 from ludi_cli.play.history import History
+from ludi_cli.play.playable import playable
 from ludi_cli.play.presenter import presenter_of
+from ludi_cli.play.record_file import RecordFile
 from ludi_cli.play.rules_text import rules_text
 from ludi_cli.play.session import MAX_OPEN_GAMES, Session
 from ludi_envs import records
@@ -39,7 +45,7 @@ def test_a_saved_game_replays_moment_for_moment(name, options):
     assert session.seats == ["random", "human", "human"]
     live = played(session).history
     session.close()
-    again = record_file.read_history(Path("a b/é.jsonl"), 0)
+    again = RecordFile(Path("a b/é.jsonl")).history(0)
     assert again.result() == live.result()
     for seen, replayed in zip(live.moments, again.moments, strict=True):
         assert (seen.caption, seen.state.tolist()) == (replayed.caption, replayed.state.tolist())
@@ -83,15 +89,69 @@ def test_the_chance_shown_for_a_reroll_is_the_counted_one():
         assert notes[sum(1 << die for die in chosen)].startswith(f"{chance} chance")
 
 
-def test_a_failed_reroll_is_shown_before_it_is_swept_away():
+@pytest.mark.parametrize(
+    ("action", "ending", "total"),
+    [(0, "bank 30 points, 35 in all", 35), (511, "does not beat 30", 5)],
+)
+def test_a_turn_ends_over_its_own_dice(action, ending, total):
     Path("thirty.json").write_text('{"dice": [1, 2, 3, 1, 2, 6, 1, 2, 3], "scores": [5, 0]}')
     session = Session("Bistrio", {}, ["human"], position=Path("thirty.json"), seed=0)
     live = session.live_game(session.open())
-    live.play(511)
-    _, thrown, swept = live.history.moments
-    assert [live.game.to_move(moment.state) for moment in (thrown, swept)] == [0, 1]
-    assert "does not beat 30" in swept.caption
-    assert live.game.dump(swept.state)["scores"] == [5, 0]
+    live.play(action)
+    *_, ended, thrown = live.history.moments
+    assert [live.game.to_move(moment.state) for moment in (ended, thrown)] == [0, 1]
+    assert ended.caption.startswith("human 0: ")
+    assert ending in ended.caption
+    points = ludi_envs.bistrio.score(live.game.dump(thrown.state)["dice"])
+    assert thrown.caption == f"human 1: first throw, {points} points"
+    assert live.game.dump(thrown.state)["scores"] == [total, 0]
+
+
+DICE = {"dice": [1, 1, 6, 3, 6, 6, 4, 5, 5]}
+LOCKED = {**DICE, "scores": [0, 0, 0], "locked": [True] + [False] * 8, "rolls": 2}
+SMALL = {
+    "board": ["00 01 02 03 . 10", "11 12 13 20 21 22", "23 30 * 32 33 00"]
+    + ["01 02 03 10 11 12"] * 3,
+    "stages": [[1, 1], [3, 3], [4, 4], [2, 4]],
+    "pawns": [[0, 0], [5, 5], [0, 1]],
+    "tokens": [9, 0, 1],
+}
+
+
+@pytest.mark.parametrize(
+    ("name", "position"), [("Bistrio", DICE), ("Bistrio", LOCKED), ("PictoRace", SMALL)]
+)
+def test_a_position_sets_the_options_as_it_does_for_the_solver(name, position):
+    Path("p.json").write_text(json.dumps(position))
+    game, state = read_position(name, "p.json", {})
+    session = Session(name, {}, position=Path("p.json"))
+    live = session.live_game(session.open())
+    assert live.game.same_rules(game)
+    assert live.history.state.tolist() == state.tolist()
+    assert Session(name, {}, ["random"], position=Path("p.json")).game.players == max(
+        game.players, 2
+    )
+    fresh = session.live_game(session.open(["human"] * 4, from_position=False))
+    assert fresh.game.same_rules(ludi_envs.make_game(name, players=4))
+
+
+@pytest.mark.parametrize(
+    ("name", "options"),
+    [
+        ("Bistrio", {"rounds": 1}),
+        ("Bistrio", {"players": 3}),
+        ("Bistrio", {"players": 1, "rounds": 1, "line_points": 4}),
+        ("PictoRace", {}),
+        ("PictoRace", {"players": 1, "variant": "small"}),
+    ],
+)
+def test_the_agents_offered_are_those_that_can_be_built(name, options):
+    game, built = ludi_envs.make_game(name, **options), []
+    for agent in BUILT_IN:
+        with contextlib.suppress(LudiError):
+            make_agent(agent, game)
+            built.append(agent)
+    assert playable(game) == built
 
 
 def test_a_seed_fixes_the_games_and_a_hint_changes_nothing():
@@ -102,7 +162,7 @@ def test_a_seed_fixes_the_games_and_a_hint_changes_nothing():
             if live.turn == "agent":
                 live.let_agent_move()
             else:
-                assert all(live.hint("random").exact == [] for _ in range(hints))
+                assert all(live.hint("random").words for _ in range(hints))
                 live.play(live.game.mask(live.history.state).argmax())
         return live.history.record()
 
@@ -116,10 +176,25 @@ def test_a_hint_gives_exact_values_and_that_of_its_own_move():
     )
     live = session.live_game(session.open())
     best, poor = live.hint("optimal"), live.hint("random")
-    assert best.exact[0][0] == best.action
-    assert len({words for _, words, _ in best.exact}) == 5
-    assert [move[1:] for move in poor.exact[:5]] == [move[1:] for move in best.exact]
-    assert poor.exact[-1][0] == poor.action
+    assert best.title.startswith("Exact")
+    assert best.values[0][0] == best.action
+    assert len({words for _, words, _ in best.values}) == 5
+    assert [move[1:] for move in poor.values[:5]] == [move[1:] for move in best.values]
+    assert poor.values[-1][0] == poor.action
+
+
+def test_the_costliest_move_is_named_with_a_better_one():
+    Path("p.json").write_text(json.dumps(DICE))
+    history = played(Session("Bistrio", {"rounds": 1}, position=Path("p.json")), moves=0).history
+    assert advice.mistakes(history) == []
+    history.add(0, 0, history.game.play(history.state, 0, np.random.default_rng(0)))
+    ((step, words),) = advice.mistakes(history)
+    points = ludi_envs.bistrio.score(DICE["dice"])
+    assert (step, words) == (
+        0,
+        f"human chooses to bank {points} points, which loses {20.514849825 - points:.3g} points. "
+        "Better: reroll both white 1s, the white 6, both red 6s and one blue 5.",
+    )
 
 
 @pytest.mark.parametrize(
@@ -153,7 +228,7 @@ def test_saving_only_ever_adds():
     path.write_bytes(before)  # as a crash leaves it
     assert session.save(second).endswith("ludi replay ludi-games.jsonl --game 2")
     assert path.read_bytes().startswith(before)
-    assert record_file.read_history(path, 2).result() == "The game is unfinished."
+    assert RecordFile(path).history(2).result() == "The game is unfinished."
 
 
 def test_past_the_limit_unplayed_games_close_first_and_played_ones_are_saved():
@@ -173,7 +248,8 @@ def test_past_the_limit_unplayed_games_close_first_and_played_ones_are_saved():
 def test_a_records_names_and_forfeit_are_shown_as_plain_text():
     record = played(Session("Bistrio", {}, ["random"], seed=0), moves=1).history.record()
     record["seats"] = ["runs/a\x1b[2J", "b\ud800"]
-    record["result"]["forfeit"] = {"seat": 0, "reason": "too\nslow\x07"}
+    forfeit = {"seat": 0, "reason": "too\nslow\x07"}
+    record["result"] = {"shares": [0, 1], "returns": [-1, 1], "forfeit": forfeit}
     history = History.of_record(json.loads(json.dumps(record)))
     assert history.result().startswith("a\\x1b[2J forfeits: too slow")
     assert all(text.isprintable() for text in [*history.names, history.result()])
@@ -184,6 +260,12 @@ def test_a_records_names_and_forfeit_are_shown_as_plain_text():
     [
         ("Bistrio", {}, "get nothing", "locked"),
         ("Bistrio", {"variant": "set_aside", "target": 77}, "77 points", "get nothing"),
+        ("Bistrio", {"line_points": 1, "full_square_points": 77}, "than 77 points", "50"),
+        ("Bistrio", {"line_points": 1, "crossing_points": 2}, "Each line: 1 point.", "3 points"),
+        ("PictoRace", {"fixed_stages": True}, "cannot be slid", "any tile into"),
+        ("PictoRace", {"tiebreak": "stages"}, "most stages share the win", "drawn"),
+        ("PictoRace", {"stages": 1}, "land on the stage,", "any order"),
+        ("PictoRace", {}, "(row, column)", "card"),
         ("PictoRace", {}, "you start with 3", "animal"),
         ("PictoRace", {"variant": "jungle_hard"}, "at least two of", "neutral"),
     ],
@@ -196,11 +278,13 @@ def test_the_rules_follow_the_options(name, options, present, absent):
     assert "<" not in text
 
 
-def test_a_gif_pauses_on_every_moment(monkeypatch):
+def test_a_gif_pauses_on_every_moment(monkeypatch, capsys):
+    monkeypatch.setattr(gif, "_STEPS_A_NOTE", 2)
     history = played(Session("Bistrio", {"rounds": 1}, ["random"], seed=0)).history
     with Image.open(gif.write_gif(history, Path("new/game.gif"))) as image:
         durations = [image.seek(n) or image.info["duration"] for n in range(image.n_frames)]
     assert sum(duration > 1000 for duration in durations) == len(history.moments) + 1
+    assert f"Drawing, 2 of {len(history.moments)}" in capsys.readouterr().err
     with pytest.raises(LudiError, match=r"ends in \.gif"):
         gif.write_gif(history, Path("games.jsonl"))
     monkeypatch.setattr(gif, "MAX_MOMENTS", 1)

@@ -32,17 +32,24 @@ class Presenter(BasePresenter):
     colours: ClassVar = {r"\bW\d": "bold", r"\bR\d": "bold red", r"\bB\d": "bold blue"}
 
     def moments(self, before: State, action: int, luck: int, after: State) -> list[Moment]:
-        words = self.game.describe(before, action)
+        """A turn's end is seen over its own dice, and only then are the next ones thrown."""
+        words, points = self.game.describe(before, action), before[SCORE]
         if action == BANK:
-            return [Moment(after, words, (before, action))]
-        # A failed reroll is swept away within its move. Without the duty to improve, it stays.
-        thrown = before.copy()
-        kernels.play_with_luck(self.game.rules._replace(must_improve=False), thrown, action, luck)
-        reroll = Moment(thrown, f"{words}: {thrown[SCORE]} points", (before, action))
-        if np.array_equal(thrown, after):
-            return [reroll]
-        loss = f"{thrown[SCORE]} does not beat {before[SCORE]}, so the turn scores nothing"
-        return [reroll, Moment(after, loss, (thrown, BANK))]
+            total = before[TOTALS + before[TO_MOVE]] + points
+            seen = [Moment(before, f"{words}, {total} in all")]
+        else:
+            # A failed reroll is swept away within its move. Without the duty to improve, it stays.
+            thrown, lenient = before.copy(), self.game.rules._replace(must_improve=False)
+            kernels.play_with_luck(lenient, thrown, action, luck)
+            seen = [Moment(thrown, f"{words}: {thrown[SCORE]} points", (before, action))]
+            if np.array_equal(thrown, after):
+                return seen
+            loss = f"{thrown[SCORE]} does not beat {points}, so the turn scores nothing"
+            seen.append(Moment(thrown, loss))
+        if after[OVER]:  # its dice stay on the table
+            return [*seen[:-1], seen[-1]._replace(state=after)]
+        throw = f"first throw, {after[SCORE]} points"
+        return [*seen, Moment(after, throw, (before, BANK), begins_turn=True)]
 
     def notes(self, state: State) -> dict[int, str]:
         points, chances = state[SCORE], self._chances_to_improve(state)

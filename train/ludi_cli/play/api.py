@@ -1,6 +1,7 @@
 """What the page may ask of the server. The page knows no rules: it shows what it is sent."""
 
 import asyncio
+import bisect
 import concurrent.futures
 import threading
 from collections.abc import Callable
@@ -10,15 +11,20 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 from starlette.applications import Starlette
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
-from starlette.responses import JSONResponse, Response
+from starlette.responses import Response
 from starlette.routing import Route
 
-from ludi_cli.play import views
-from ludi_cli.play.history import HUMAN, History, short_name
+from ludi_cli.play import advice, views
+from ludi_cli.play.listing import RESULTS
 from ludi_cli.play.live_game import LiveGame
-from ludi_cli.play.server import make_app, read_body
+from ludi_cli.play.names import HUMAN, one_line, short_name
+from ludi_cli.play.record_file import RecordFile
+from ludi_cli.play.server import json_response, make_app, read_body
 from ludi_cli.play.session import Session, UnknownGameError
-from ludi_envs.errors import LudiError, shown
+from ludi_envs.errors import LudiError, printable, shown
+from ludi_envs.game import Game
+
+_GAMES_A_PAGE = 50
 
 
 class _Empty(BaseModel):
@@ -26,8 +32,20 @@ class _Empty(BaseModel):
 
 
 class _NewGame(_Empty):
+    """Any other field is a rule option."""
+
+    model_config = ConfigDict(extra="allow")
     seats: list[str] | None = None
-    variant: str | None = None
+    from_position: bool = True
+
+
+class _Search(_Empty):
+    entrant: str | None = None
+    result: str | None = None
+    game: int
+    """The game on show, whose neighbours are wanted."""
+    page: int | None = None
+    """By default, the page that holds that game."""
 
 
 class _Turn(_Empty):
@@ -46,17 +64,35 @@ class _Hint(_Turn):
 def playing_app(session: Session) -> Starlette:
     def setup(_: _Empty) -> views.View:
         return {
-            "agents": [{"spec": spec, "name": short_name(spec)} for spec in session.agents],
             "human": HUMAN,
-            "variants": list(session.game.option("variant").choices),
             "max_players": session.game.option("players").high,
+            "options": views.option_fields(session.game),
+            "position": session.position and one_line(session.position.name),
         }
 
+    def changes(asked: _NewGame) -> dict[str, Any]:
+        options = asked.model_extra or {}
+        for name in options.keys() - views.settable(session.game).keys():
+            raise LudiError(f"bad request, at {shown(name)}: the page cannot set that")
+        return options
+
+    def offered(game: Game) -> views.View:
+        return {"agents": [{"spec": s, "name": short_name(s)} for s in session.offered(game)]}
+
+    def agents(asked: _NewGame) -> views.View:
+        players = len(asked.seats or session.seats)
+        try:
+            game, _ = session.rules({**changes(asked), "players": players}, asked.from_position)
+        except LudiError as error:  # an ordinary answer, while a form is half filled in
+            return {"refusal": printable(str(error))}
+        return offered(game)
+
     def new_game(asked: _NewGame) -> views.View:
-        return summary(_Empty(), session.open(asked.seats, asked.variant))
+        return summary(_Empty(), session.open(asked.seats, changes(asked), asked.from_position))
 
     def summary(_: _Empty, key: str) -> views.View:
-        return {"id": key, **views.summary(session.live_game(key).history)}
+        history = session.live_game(key).history
+        return {"id": key, **views.summary(history), **offered(history.game)}
 
     def step(_: _Empty, key: str, number: int) -> views.View:
         return views.step(session.live_game(key).history, number, is_live=True)
@@ -80,31 +116,81 @@ def playing_app(session: Session) -> Starlette:
         _require_current(live, asked)
         return live.hint(session.check_agent(asked.agent))._asdict()
 
+    def preview(asked: _Move, key: str) -> views.View:
+        live = session.live_game(key)
+        _require_current(live, asked)
+        return views.preview(live.history, asked.action)
+
+    def mistakes(_: _Empty, key: str) -> list[advice.Mistake]:
+        live = session.live_game(key)
+        if live.turn != "over":
+            raise LudiError("the game is not over")
+        return advice.mistakes(live.history)
+
     def save(_: _Empty, key: str) -> views.View:
         return {"saved": session.save(session.live_game(key))}
 
     return make_app(
         [
             _route("/api/setup", setup),
+            _route("/api/agents", agents, _NewGame),
             _route("/api/games", new_game, _NewGame),
             _route("/api/games/{key}", summary),
             _route("/api/games/{key}/steps/{number:int}", step),
             _route("/api/games/{key}/move", move, _Move),
             _route("/api/games/{key}/agent-move", move, _Turn),
             _route("/api/games/{key}/hint", hint, _Hint),
+            _route("/api/games/{key}/preview", preview, _Move),
+            _route("/api/games/{key}/mistakes", mistakes),
             _route("/api/games/{key}/save", save, _Empty),
         ]
     )
 
 
-def replaying_app(history: History) -> Starlette:
+def replaying_app(
+    file: RecordFile, first: int, entrant: str | None = None, result: str | None = None
+) -> Starlette:
+    """The page opens on game `first`, with its list filtered by `entrant` and `result`."""
+
+    def setup(_: _Empty) -> views.View:
+        return {"replay": {"game": first, "entrant": entrant, "result": result}, "results": RESULTS}
+
+    def search(asked: _Search) -> views.View:
+        listing = file.listing()
+        found = listing.find(asked.entrant, asked.result)
+        before, after = bisect.bisect_left(found, asked.game), bisect.bisect(found, asked.game)
+        last_page = max(len(found) - 1, 0) // _GAMES_A_PAGE
+        page = before // _GAMES_A_PAGE if asked.page is None else asked.page
+        page = min(max(page, 0), last_page)
+        return {
+            "games": [listing.item(n) for n in found[page * _GAMES_A_PAGE :][:_GAMES_A_PAGE]],
+            "page": page,
+            "last_page": last_page,
+            "found": len(found),
+            "total": len(listing.outcomes),
+            "previous": found[before - 1] if before else None,
+            "next": found[after] if after < len(found) else None,
+            "entrants": listing.entrants,
+            "warning": listing.warning,
+        }
+
+    def summary(_: _Empty, key: int) -> views.View:
+        history = file.history(key)
+        return {"id": key, "result": history.result(), **views.summary(history)}
+
+    def step(_: _Empty, key: int, number: int) -> views.View:
+        return views.step(file.history(key), number, is_live=False)
+
+    def mistakes(_: _Empty, key: int) -> list[advice.Mistake]:
+        return advice.mistakes(file.history(key))
+
     return make_app(
         [
-            _route("/api/setup", lambda _: {"replay": {"id": "replay", **views.summary(history)}}),
-            _route(
-                "/api/games/replay/steps/{number:int}",
-                lambda _, number: views.step(history, number, is_live=False),
-            ),
+            _route("/api/setup", setup),
+            _route("/api/search", search, _Search),
+            _route("/api/games/{key:int}", summary),
+            _route("/api/games/{key:int}/steps/{number:int}", step),
+            _route("/api/games/{key:int}/mistakes", mistakes),
         ]
     )
 
@@ -121,7 +207,7 @@ def _route(path: str, answer: Callable[..., Any], posted: type[_Empty] | None = 
     async def endpoint(request: Request) -> Response:
         asked = _parse(posted, await read_body(request)) if posted else _Empty()
         try:
-            return JSONResponse(await _in_thread(lambda: answer(asked, **request.path_params)))
+            return json_response(await _in_thread(lambda: answer(asked, **request.path_params)))
         except UnknownGameError as error:
             raise HTTPException(404, str(error)) from None
         except asyncio.CancelledError:  # by Ctrl-C, which needs no traceback

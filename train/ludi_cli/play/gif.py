@@ -1,6 +1,6 @@
 """A game as an animated GIF."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import numpy as np
@@ -12,6 +12,7 @@ from ludi_envs.drawing.raster import paint
 from ludi_envs.drawing.scene import Scene
 from ludi_envs.errors import LudiError
 from ludi_envs.io.documents import user_path
+from ludi_envs.io.progress import progress_bar
 from ludi_envs.io.storage import atomic_write
 
 MAX_MOMENTS = 2_000
@@ -19,6 +20,7 @@ MAX_MOMENTS = 2_000
 _MAX_ANIMATED_MOMENTS = 120  # a longer game jumps from move to move
 _GLIDE = (0.35, 0.7, 0.9)
 _GLIDE_MS, _PAUSE_MS, _END_MS = 60, 1_100, 3_000
+_STEPS_A_NOTE = 50  # which a log file gets in place of the bar
 _COLOURS, _PALETTE_SAMPLES = 128, 6
 
 
@@ -31,11 +33,10 @@ def write_gif(history: History, path: Path) -> Path:
             f"this game has {len(history.moments):,} steps, and a GIF at most {MAX_MOMENTS:,}: "
             "watch it on the page or with --terminal"
         )
-    palette = _palette(history)
-    frames = _frames(history, palette)
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
-        with atomic_write(path) as file:
+        with atomic_write(path) as file, progress_bar("Drawing", len(history.moments)) as advance:
+            frames = _frames(history, _palette(history), advance)
             next(frames).save(file, "GIF", save_all=True, append_images=frames, loop=0)
     except OSError as error:
         raise LudiError(f"cannot write {path}: {error.strerror}") from None
@@ -46,7 +47,9 @@ def _scene(history: History, number: int) -> Scene:
     return history.picture(number).whole(history.moments[number].caption)
 
 
-def _frames(history: History, palette: Image.Image) -> Iterator[Image.Image]:
+def _frames(
+    history: History, palette: Image.Image, advance: Callable[..., None]
+) -> Iterator[Image.Image]:
     def frame(scene: Scene, progress: float, milliseconds: int) -> Image.Image:
         image = paint(scene, PAPER, progress).quantize(palette=palette, dither=Image.Dither.NONE)
         image.info["duration"] = milliseconds
@@ -55,9 +58,10 @@ def _frames(history: History, palette: Image.Image) -> Iterator[Image.Image]:
     glide = _GLIDE if len(history.moments) <= _MAX_ANIMATED_MOMENTS else ()
     for number in range(len(history.moments)):
         scene = _scene(history, number)
-        for progress in glide if number else ():
+        for progress in glide if history.moments[number].last else ():
             yield frame(scene, progress, _GLIDE_MS)
         yield frame(scene, 1, _PAUSE_MS)
+        advance(note="" if (number + 1) % _STEPS_A_NOTE else "steps drawn")
     yield frame(history.picture(-1).whole(history.result()), 1, _END_MS)
 
 

@@ -5,12 +5,12 @@ import threading
 import traceback
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 
-from ludi_agents.optimal import exact_moves
-from ludi_cli.play.history import HUMAN, History, Turn, one_line, short_name
+from ludi_cli.play.advice import Hint, explain
+from ludi_cli.play.history import History, Turn
+from ludi_cli.play.names import HUMAN, one_line, short_name
 from ludi_envs.agent import Agent, ask
 from ludi_envs.constants import State
 from ludi_envs.errors import LudiError
@@ -19,15 +19,7 @@ from ludi_envs.jit import kernels
 from ludi_envs.randomness import agent_key
 from ludi_envs.seating import build_agent, seat_seed, seeded
 
-_EXACT_MOVES_SHOWN = 5
 _MAX_ERROR_LENGTH = 500
-
-
-class Hint(NamedTuple):
-    action: int
-    words: str
-    exact: list[tuple[int, str, str]]
-    """The best moves and the hinted one, as action, words and value. Empty with no solver."""
 
 
 class LiveGame:
@@ -67,15 +59,7 @@ class LiveGame:
             if spec not in self._advisers:
                 self._advisers[spec] = self._build(spec, self._seat)
             action = self._ask(self._advisers[spec], spec, state, ply)
-            ranked = exact_moves(self.game, state) or []
-        # Rerolling either of two like dice is one move, so moves are told apart by their words.
-        advice = self.game.describe(state, action)
-        exact: dict[str, tuple[int, str, str]] = {}
-        for other, _, value in ranked:
-            words = self.game.describe(state, other)
-            if len(exact) < _EXACT_MOVES_SHOWN or words == advice:
-                exact.setdefault(words, (action if words == advice else other, words, value))
-        return Hint(action, f"{short_name(spec)} would {advice}.", list(exact.values()))
+            return explain(self.history, state, spec, action)
 
     @property
     def _seat(self) -> int:

@@ -2,12 +2,13 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar, Literal, NamedTuple
 
 import numpy as np
 
 from ludi_envs.constants import State
 from ludi_envs.drawing.picture import Picture
+from ludi_envs.drawing.scene import Point, Scene
 from ludi_envs.game import Game
 from ludi_envs.registry import require_part
 
@@ -18,17 +19,27 @@ class Moment(NamedTuple):
     state: State
     caption: str
     last: tuple[State, int] | None = None
+    begins_turn: bool = False
+    """Whether the caption is about the seat now to move, and not the one that moved."""
+    ply: int = -1
+    """The number of the move that it belongs to."""
 
 
 class Spot(NamedTuple):
-    """A square on the table to click. It plays `action`; a die adds its `action` to the choice."""
+    """A square on the surface to click, by its centre.
 
-    kind: str
+    A landing plays its `action`. A die adds its `action` to the choice. A slide is shown, and
+    played once it is confirmed.
+    """
+
+    kind: Literal["landing", "die", "slide"]
     action: int
     label: str
     x: float
     y: float
     side: float
+    to: Point | None = None
+    """Where a slide ends."""
 
 
 class BasePresenter(ABC):
@@ -51,6 +62,10 @@ class BasePresenter(ABC):
 
     def notes(self, state: State) -> dict[int, str]:
         """What is at stake, by legal action."""
+        return {}
+
+    def icons(self) -> dict[str, Scene]:
+        """Small pictures that `rules.html` explains, by name."""
         return {}
 
     @abstractmethod

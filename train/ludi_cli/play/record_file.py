@@ -1,5 +1,6 @@
-"""Files of game records: reading one game, and adding one without touching the others."""
+"""Files of game records: reading them, and adding one without touching the others."""
 
+import functools
 import os
 import shlex
 from pathlib import Path
@@ -7,21 +8,45 @@ from pathlib import Path
 from ludi_arena.plan import PLAN_FILE
 from ludi_arena.stats.scoreboard import GAMES_FILE
 from ludi_cli.play.history import History
+from ludi_cli.play.listing import Listing
 from ludi_envs import records
-from ludi_envs.errors import LudiError
+from ludi_envs.errors import LudiError, printable
 from ludi_envs.io.documents import user_path
 
 
-def read_history(path: Path, number: int) -> History:
-    """Game `number` of a record file, or of a tournament's folder."""
-    path = user_path(path)
-    if path.is_dir():
-        path /= GAMES_FILE
+class RecordFile:
+    """A file of records, or a tournament's folder. What was read is kept until the file changes."""
+
+    def __init__(self, path: Path) -> None:
+        path = user_path(path)
+        self.path = path / GAMES_FILE if path.is_dir() else path
+
+    def history(self, number: int) -> History:
+        return _read_history(self.path, self._stamp(), number)
+
+    def listing(self) -> Listing:
+        return _read_listing(self.path, self._stamp())
+
+    def _stamp(self) -> tuple[int, ...]:
+        try:
+            status = self.path.stat()
+        except OSError as error:
+            raise LudiError(f"cannot read {self.path}: {error.strerror}") from None
+        return status.st_ino, status.st_size, status.st_mtime_ns
+
+
+@functools.lru_cache(maxsize=4)
+def _read_history(path: Path, stamp: object, number: int) -> History:
     record = records.read_record(path, number)
     try:
         return History.of_record(record)
     except LudiError as error:
         raise LudiError(f"{path}, game {number}: {error}") from None
+
+
+@functools.lru_cache(maxsize=1)
+def _read_listing(path: Path, stamp: object) -> Listing:
+    return Listing.read(path)
 
 
 def check_appendable(path: Path) -> None:
@@ -58,9 +83,9 @@ def append(path: Path, record: records.Record) -> int:
         raise LudiError(f"cannot save to {path}: {error.strerror}") from None
 
 
-def saved(path: Path, number: int) -> str:
+def replay_command(path: Path, number: int) -> str:
     quoted = f'"{path}"' if os.name == "nt" else shlex.quote(str(path))
-    return f"Saved. To watch it: ludi replay {quoted} --game {number}"
+    return printable(f"ludi replay {quoted} --game {number}")
 
 
 def _count_games(path: Path, end: int) -> int:

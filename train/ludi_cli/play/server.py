@@ -1,6 +1,7 @@
 """A server for this machine's own browser, and for no other site."""
 
 import contextlib
+import json
 import mimetypes
 import os
 import re
@@ -16,7 +17,7 @@ from starlette.datastructures import Headers, MutableHeaders
 from starlette.exceptions import HTTPException
 from starlette.middleware import Middleware
 from starlette.requests import ClientDisconnect, Request
-from starlette.responses import FileResponse, JSONResponse, Response
+from starlette.responses import FileResponse, Response
 from starlette.routing import BaseRoute, Mount, Route
 from starlette.staticfiles import StaticFiles
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
@@ -48,6 +49,11 @@ def make_app(routes: Sequence[BaseRoute]) -> Starlette:
             ClientDisconnect: _refused,
         },
     )
+
+
+def json_response(content: object, status: int = 200) -> Response:
+    """In ASCII, since a name from a record or a file system need not be valid Unicode."""
+    return Response(json.dumps(content), status, media_type="application/json")
 
 
 async def read_body(request: Request) -> bytes:
@@ -107,4 +113,4 @@ def _refused(request: Request, error: Exception) -> Response:
 
 
 def _error(status: int, message: str) -> Response:
-    return JSONResponse({"error": message.encode(errors="replace").decode()}, status)
+    return json_response({"error": message}, status)

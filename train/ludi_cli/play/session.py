@@ -10,9 +10,13 @@ from typing import Any
 import numpy as np
 
 from ludi_agents import make_agent
+from ludi_agents.builtin import BUILT_IN
+from ludi_agents.positions import load_position
 from ludi_cli.play import record_file
-from ludi_cli.play.history import HUMAN
 from ludi_cli.play.live_game import LiveGame
+from ludi_cli.play.names import HUMAN
+from ludi_cli.play.playable import can_play, playable
+from ludi_cli.play.presenter import presenter_of
 from ludi_envs.constants import State
 from ludi_envs.errors import LudiError, unknown_name
 from ludi_envs.game import Game
@@ -21,7 +25,7 @@ from ludi_envs.options import whole_number
 from ludi_envs.randomness import check_seed, evaluation_deals
 from ludi_envs.registry import make_game
 
-DEFAULT_AGENT = "heuristic"
+DEFAULT_RIVAL, DEFAULT_ADVISER = "heuristic", "expert"
 DEFAULT_FILE = "ludi-games.jsonl"
 MAX_OPEN_GAMES = 64
 
@@ -45,12 +49,16 @@ class Session:
         save: Path | None = None,
     ) -> None:
         rivals = [HUMAN if spec.strip().lower() == HUMAN else spec for spec in rivals]
-        options = {"players": len(rivals) + 1 if rivals else 2, **options}
-        self.game = make_game(env, **options)
+        self._env, self._options = env, dict(options)
+        self.position = position
+        self._document = None if position is None else read_file(position)
+        self.game = self._first_game(len(rivals), seat)
+        presenter_of(self.game)
         self.seats = _seating(rivals, self.game.players, seat)
         named = [spec for spec in dict.fromkeys([*advisers, *self.seats]) if spec != HUMAN]
-        self.agents = named or [DEFAULT_AGENT]
-        self._position = None if position is None else read_file(position)
+        unnamed = [DEFAULT_ADVISER] * (not advisers and can_play(DEFAULT_ADVISER, self.game))
+        self.agents = list(dict.fromkeys([*unnamed, *named]))
+        """The advisers, then the rivals."""
         self._seed = secrets.randbits(32) if seed is None else check_seed(seed)
         self._saves_all = save is not None
         self._file = user_path(save or DEFAULT_FILE)
@@ -58,24 +66,54 @@ class Session:
         self._saved: dict[LiveGame, tuple[int, str]] = {}
         self._deals = 0
         self._lock = threading.RLock()
-        self._start(self.game, 0)
         if self._saves_all:
             record_file.check_appendable(self._file)
-        for spec in self.agents:
+        for spec in named:
             make_agent(spec, self.game)
 
-    def open(self, seats: Sequence[str] | None = None, variant: str | None = None) -> str:
+    def rules(
+        self, changes: Mapping[str, Any], from_position: bool = True
+    ) -> tuple[Game, State | None]:
+        """The command's game with some options changed, and its position if it starts from one.
+
+        A change to `None` brings back an option's default.
+        """
+        options = {**self._options, **changes}
+        options = {k: v for k, v in options.items() if v is not None or k not in changes}
+        if self._document is not None and from_position:
+            return load_position(self._env, self._document, options)
+        return make_game(self._env, **options), None
+
+    def offered(self, game: Game) -> list[str]:
+        """The agents that the command named, then the other built-in ones that can play `game`."""
+        able = playable(game)
+        named = [spec for spec in self.agents if spec in able or spec not in BUILT_IN]
+        return list(dict.fromkeys([*named, *able]))
+
+    def check_agent(self, spec: str) -> str:
+        """The page runs no code but what the command line named."""
+        known = dict.fromkeys([*self.agents, *BUILT_IN])
+        if spec not in known:
+            raise LudiError(unknown_name("agent", spec, known))
+        return spec
+
+    def open(
+        self,
+        seats: Sequence[str] | None = None,
+        changes: Mapping[str, Any] | None = None,
+        from_position: bool = True,
+    ) -> str:
         """Deal a new game, and return its id. Past the limit, the one idle longest is closed."""
         seats = self.seats if seats is None else seats
         for spec in seats:
             if spec != HUMAN:
                 self.check_agent(spec)
-        chosen = {"players": len(seats), **({} if variant is None else {"variant": variant})}
-        game = self.game.with_options(**chosen)
+        game, start = self.rules({**(changes or {}), "players": len(seats)}, from_position)
         with self._lock:
             deal = int(evaluation_deals(self._seed, np.array([self._deals]))[0])
             self._deals += 1
-        live = LiveGame(game, seats, self._start(game, deal), deal, self._seed)
+        start = game.start_deal(deal) if start is None else start
+        live = LiveGame(game, seats, start, deal, self._seed)
         with self._lock:
             if len(self._games) >= MAX_OPEN_GAMES:
                 unplayed = (key for key, old in self._games.items() if not old.history.actions)
@@ -84,15 +122,10 @@ class Session:
             self._games[key] = live
         return key
 
-    def check_agent(self, spec: str) -> str:
-        if spec not in self.agents:
-            raise LudiError(unknown_name("agent", spec, self.agents))
-        return spec
-
     def live_game(self, key: str) -> LiveGame:
         with self._lock:
             if key not in self._games:
-                raise UnknownGameError("this game is no longer open: start a new one")
+                raise UnknownGameError("this game is no longer open")
             self._games.move_to_end(key)
             return self._games[key]
 
@@ -102,7 +135,8 @@ class Session:
             if not self._is_saved(live):
                 record = live.history.record()
                 number = record_file.append(self._file, record)
-                self._saved[live] = len(record["actions"]), record_file.saved(self._file, number)
+                message = f"Saved. To watch it: {record_file.replay_command(self._file, number)}"
+                self._saved[live] = len(record["actions"]), message
             return self._saved[live][1]
 
     def save_if_finished(self, live: LiveGame) -> str | None:
@@ -112,6 +146,16 @@ class Session:
         """Close every game, and say where those that were saved just now are."""
         with self._lock:
             return [message for key in list(self._games) if (message := self._close(key))]
+
+    def _first_game(self, rivals: int, seat: int) -> Game:
+        """`--set` says how many play; or else a position's scoreboard, or else `--against`."""
+        if "players" in self._options:
+            return self.rules({})[0]
+        if self._document is not None and rivals <= 1:
+            game = self.rules({})[0]
+            if game.players > 1 or not (rivals or seat):
+                return game
+        return self.rules({"players": max(rivals, 1) + 1})[0]
 
     def _close(self, key: str) -> str | None:
         live = self._games[key]
@@ -124,14 +168,6 @@ class Session:
     def _is_saved(self, live: LiveGame) -> bool:
         return live in self._saved and self._saved[live][0] == len(live.history.actions)
 
-    def _start(self, game: Game, deal: int) -> State:
-        if self._position is None:
-            return game.start_deal(deal)
-        try:
-            return game.load(self._position.data)
-        except LudiError as error:
-            raise self._position.locate(error) from None
-
 
 def _seating(rivals: Sequence[str], players: int, seat: int) -> list[str]:
     if len(rivals) > players - 1 or 1 < len(rivals) < players - 1:
@@ -139,6 +175,6 @@ def _seating(rivals: Sequence[str], players: int, seat: int) -> list[str]:
             f"players={players} leaves {players - 1} other seats, but --against names "
             f"{len(rivals)}: name one for each seat, or one for all"
         )
-    others = list(rivals) if len(rivals) > 1 else list(rivals or [DEFAULT_AGENT]) * (players - 1)
+    others = list(rivals) if len(rivals) > 1 else list(rivals or [DEFAULT_RIVAL]) * (players - 1)
     others.insert(whole_number("--seat", seat, 0, players - 1), HUMAN)
     return others

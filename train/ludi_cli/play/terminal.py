@@ -1,5 +1,6 @@
 """Playing and replaying in the terminal."""
 
+import functools
 import re
 import sys
 
@@ -7,14 +8,18 @@ from rich.columns import Columns
 from rich.console import Console
 from rich.text import Text
 
-from ludi_cli.play.history import History, short_name
+from ludi_cli.play.advice import Mistake, mistakes
+from ludi_cli.play.history import History
 from ludi_cli.play.live_game import LiveGame
+from ludi_cli.play.names import one_line
 from ludi_cli.play.rules_text import rules_text
 from ludi_cli.play.session import Session
-from ludi_envs.errors import LudiError
+from ludi_envs.errors import LudiError, printable
 
 _COMMANDS = "Other commands: hint, rules, save, help, quit."
-_REPLAY_HELP = "Enter: next. b: back. A number: that step. e: the end. q: quit."
+_REPLAY_HELP = (
+    "Enter: next. b: back. A number: that step. e: the end. m: the costliest moves. q: quit."
+)
 
 
 def play_in_terminal(session: Session) -> None:
@@ -44,11 +49,13 @@ def replay_in_terminal(history: History) -> None:
     console, last = _console(), len(history.moments) - 1
     console.print(_seats(history), _REPLAY_HELP, sep="\n")
     number, is_asking = 0, True
+    costliest = functools.cache(lambda: mistakes(history))
     while number <= last:
         console.print(f"\nStep {number} of {last}. {history.moments[number].caption}")
         _show(console, history, number)
         if number == last:
             console.print(history.result(), style="bold")
+            _show_mistakes(console, costliest())
         words = _read("> ") if is_asking else None
         is_asking = words is not None
         match words:
@@ -60,6 +67,8 @@ def replay_in_terminal(history: History) -> None:
                 number = max(number - 1, 0)
             case ["e" | "end"]:
                 number = last
+            case ["m"]:
+                _show_mistakes(console, costliest())
             case [word] if re.fullmatch("[0-9]{1,9}", word):
                 number = min(int(word), last)
             case _:
@@ -93,19 +102,30 @@ def _take_turn(console: Console, session: Session, live: LiveGame) -> bool:
                     live.play(action)
                     return True
         except LudiError as error:
-            console.print(f"error: {error}", style="red")
+            console.print(printable(f"error: {error}"), style="red")
 
 
 def _show_hints(console: Console, session: Session, live: LiveGame) -> None:
     presenter, state = live.history.presenter, live.history.state
-    exact: dict[str, str] = {}
-    for spec in session.agents:
-        hint = live.hint(spec)
+    hints = [live.hint(spec) for spec in session.agents]
+    for hint in hints:
         console.print(f"{hint.words} To do so, type: {presenter.write_move(state, hint.action)}")
-        exact |= {words: value for _, words, value in hint.exact}
-    if exact:
-        values = (f"{words}: {value}" for words, value in exact.items())
-        console.print("Exact values, best first:", *values, sep="\n  ")
+    if not hints:
+        console.print("There is no agent to ask: name one with --hint.")
+    elif hints[0].values:
+        values = {words: value for hint in hints for _, words, value in hint.values}
+        lines = (f"{words}: {value}" for words, value in values.items())
+        if hints[0].proof:
+            console.print(hints[0].proof, style="bold")
+        console.print(f"{hints[0].title}:", *lines, sep="\n  ")
+
+
+def _show_mistakes(console: Console, found: list[Mistake]) -> None:
+    if found:
+        lines = (f"Step {step}: {words}" for step, words in found)
+        console.print("Costliest moves:", *lines, sep="\n  ")
+    else:
+        console.print("No costly move was found.")
 
 
 def _show(console: Console, history: History, number: int) -> None:
@@ -116,7 +136,7 @@ def _show(console: Console, history: History, number: int) -> None:
 
 
 def _seats(history: History) -> str:
-    return ", ".join(f"seat {seat}: {short_name(spec)}" for seat, spec in enumerate(history.seats))
+    return ", ".join(f"seat {seat}: {one_line(spec)}" for seat, spec in enumerate(history.seats))
 
 
 def _console() -> Console:

@@ -2,26 +2,44 @@
 
 from typing import Any
 
-from ludi_cli.play.history import HUMAN, History
+import numpy as np
+
+from ludi_cli.play.history import History
+from ludi_cli.play.names import HUMAN
 from ludi_cli.play.rules_text import rules_html
 from ludi_envs.constants import State
-from ludi_envs.drawing.picture import TABLE_SIDE
+from ludi_envs.drawing.picture import SURFACE_SIDE
 from ludi_envs.drawing.svg import to_svg
-from ludi_envs.options import whole_number
+from ludi_envs.errors import LudiError
+from ludi_envs.game import Game
+from ludi_envs.options import Option, whole_number
 
 View = dict[str, Any]
 
 _CAPTIONS_SHOWN = 40
 
 
+def settable(game: Game) -> dict[str, Option]:
+    """The options that the page may set. The seats give `players`, and a list could name a file."""
+    return {o.name: o for o in game.declared_options if o.kind != "list" and o.name != "players"}
+
+
+def option_fields(game: Game) -> list[View]:
+    return [
+        {key: getattr(option, key) for key in ("name", "kind", "default", "meaning", "choices")}
+        for option in settable(game).values()
+    ]
+
+
 def summary(history: History) -> View:
+    game = history.game
     return {
-        "title": history.game.title,
-        "variant": history.game.options["variant"],
+        "title": game.title,
+        "options": {name: game.options[name] for name in settable(game) if name in game.given},
         "seats": history.seats,
         "rules": rules_html(history.presenter),
         "last": len(history.moments) - 1,
-        "has_notes": bool(history.presenter.notes(history.moments[0].state)),
+        "is_in_progress": history.is_in_progress(),
     }
 
 
@@ -30,27 +48,38 @@ def step(history: History, number: int, is_live: bool) -> View:
     last = len(history.moments) - 1
     turn = history.turn_at(history.moments[last].state) if is_live else "over"
     picture = history.picture(whole_number("the step", number, 0, last))
-    state = history.moments[number].state
+    moment = history.moments[number]
     recent = history.moments[max(number + 1 - _CAPTIONS_SHOWN, 0) : number + 1]
     view = {
         "step": number,
         "last": last,
         "turn": turn,
         "status": picture.status,
-        "table": to_svg(picture.table),
+        "surface": to_svg(picture.surface),
         "cards": [to_svg(card) for card in picture.cards],
-        "captions": [moment.caption for moment in reversed(recent)],
-        "headline": recent[-1].caption,
+        "captions": [each.caption for each in reversed(recent)],
+        "begins_turn": moment.begins_turn,
+        "headline": moment.caption,
     }
     if number < last:
         return view
-    name = history.names[history.game.to_move(state)]
+    name = history.names[history.game.to_move(moment.state)]
     if turn == "over":
         return view | {"headline": history.result()}
     if turn == "agent":
         return view | {"headline": f"{name} is playing…"}
     headline = "Your turn" if history.seats.count(HUMAN) == 1 else f"Your turn, {name}"
-    return view | {"headline": headline, "choices": _choices(history, state)}
+    return view | {"headline": headline, "choices": _choices(history, moment.state)}
+
+
+def preview(history: History, action: int) -> View:
+    """The picture as a slide would leave it. Nothing is played."""
+    presenter, state = history.presenter, history.state
+    if action not in (spot.action for spot in presenter.spots(state) if spot.to):
+        raise LudiError(f"action {action} is no legal slide")
+    after = history.game.play(state, action, np.random.default_rng(0))
+    (moment,) = presenter.moments(state, action, 0, after)
+    return {"surface": to_svg(presenter.picture(moment, history.names).surface)}
 
 
 def _choices(history: History, state: State) -> View:
@@ -63,8 +92,6 @@ def _choices(history: History, state: State) -> View:
             action: {"words": game.describe(state, action), "note": notes.get(action, "")}
             for action in presenter.legal_actions(state)
         },
-        "spots": [
-            spot._asdict() | {key: getattr(spot, key) / TABLE_SIDE for key in ("x", "y", "side")}
-            for spot in presenter.spots(state)
-        ],
+        "surface_side": SURFACE_SIDE,
+        "spots": [spot._asdict() for spot in presenter.spots(state)],
     }

@@ -7,13 +7,13 @@ from typing import ClassVar
 from ludi_cli.play.presenter import BasePresenter, Moment, Spot
 from ludi_envs.constants import State
 from ludi_envs.drawing.picture import Picture
+from ludi_envs.drawing.scene import Group, Scene
 from ludi_envs.errors import LudiError, shown
 from ludi_envs.race import text, viewer
 from ludi_envs.race.constants import DIRECTIONS, HOLE, NEUTRAL_TILE, TURN
 from ludi_envs.race.figures import INITIALS, attributes
 from ludi_envs.race.game import PictoRace
 
-_ARROW = 0.7  # cells from a tile to its slide's arrow, which lies in the hole
 _SIGNS = {"arrow": ">", "triangle": "^", "square": "#", "cross": "+", "circle": "o"}
 _TERMINAL_COLOURS = {"R": "red", "G": "green", "B": "blue", "K": "bright_black", "W": "none"}
 
@@ -33,18 +33,35 @@ class Presenter(BasePresenter):
     def picture(self, moment: Moment, names: Sequence[str]) -> Picture:
         return viewer.picture(self.game, moment.state, names, moment.last)
 
+    def icons(self) -> dict[str, Scene]:
+        return {
+            "token": Scene(22, 22, [Group(11, 11, viewer.token_shapes(1))], "a token"),
+            "unlimited": Scene(48, 22, [Group(37, 11, viewer.token_shapes(None))], "no limit"),
+        }
+
     def spots(self, state: State) -> list[Spot]:
-        spots = []
+        game, spots = self.game, []
         for action in self.legal_actions(state):
-            if action != self.game.idle_action:
-                row, column, direction = self._parts(action)
-                kind, down, right = "landing", 0, 0
-                if direction is not None:
-                    kind, (down, right) = f"slide {DIRECTIONS[direction]}", viewer.STEPS[direction]
-                x, y = viewer.centre(self.game, row + _ARROW * down, column + _ARROW * right)
-                place = x, y, viewer.pitch(self.game)
-                spots.append(Spot(kind, action, self.game.describe(state, action), *place))
+            if action == game.idle_action:
+                continue
+            row, column, direction = self._parts(action)
+            place = *viewer.centre(game, row, column), viewer.pitch(game)
+            spot = Spot("landing", action, game.describe(state, action), *place)
+            if direction is not None:
+                down, right = viewer.STEPS[direction]
+                spot = spot._replace(
+                    kind="slide", to=viewer.centre(game, row + down, column + right)
+                )
+            spots.append(spot)
         return spots
+
+    def notes(self, state: State) -> dict[int, str]:
+        tokens = self.game.dump(state)["tokens"][self.game.to_move(state)]
+        cost = (
+            f"It costs 1 of your {tokens} tokens." if tokens != 1 else "It costs your last token."
+        )
+        slides = (spot.action for spot in self.spots(state) if spot.to)
+        return {} if tokens is None else dict.fromkeys(slides, cost)
 
     def prompt(self, state: State) -> str:
         legal, cells = self.legal_actions(state), self.game.rules.size**2
@@ -55,8 +72,8 @@ class Presenter(BasePresenter):
         if legal[-1] < cells:
             return "Move to a dotted tile."
         if legal[0] >= cells:
-            return "Your pawn is stuck: slide a tile by its arrow."
-        return "Move to a dotted tile, or slide a tile by its arrow."
+            return "Your pawn is stuck: pick a framed tile to slide."
+        return "Move to a dotted tile, or slide a tile."
 
     def solo_result(self, state: State) -> str:
         finished = self.game.returns(state)[0] > 0

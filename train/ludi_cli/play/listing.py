@@ -1,0 +1,80 @@
+"""Finding games in a record file."""
+
+import json
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, get_args
+
+from ludi_cli.play.names import one_line
+from ludi_cli.play.outcome import Outcome, Result
+from ludi_envs import records
+from ludi_envs.errors import LudiError, printable, unknown_name
+from ludi_envs.options import one_of
+
+RESULTS = get_args(Result)
+
+
+@dataclass
+class Listing:
+    """Who played each game of a file, and how it ended."""
+
+    outcomes: dict[int, Outcome] = field(default_factory=dict)
+    """By the game's number."""
+    entrants: list[str] = field(default_factory=list)
+    warning: str = ""
+    """About the lines that are left out."""
+
+    @classmethod
+    def read(cls, path: Path) -> "Listing":
+        listing, left_out, first_fault = cls(), 0, ""
+        distinct: dict[Outcome, Outcome] = {}  # a million games share a few
+        for number, line in enumerate(records.record_lines(path)):
+            try:
+                outcome = Outcome.of_record(records.parse_record(line))
+                listing.outcomes[number] = distinct.setdefault(outcome, outcome)
+            except LudiError as error:
+                left_out += 1
+                first_fault = first_fault or f"{path}, game {number}: {error}"
+        if left_out and not listing.outcomes:
+            raise LudiError(first_fault)
+        if left_out:
+            others = f", as are {left_out - 1:,} more" * (left_out > 1)
+            listing.warning = printable(f"{first_fault}. It is left out{others}.")
+        listing.entrants = sorted({name for outcome in distinct for name in outcome.seats})
+        return listing
+
+    def find(self, entrant: str | None, result: str | None) -> list[int]:
+        """The numbers of the games that an entrant played, or that had this result for it."""
+        if entrant is not None and entrant not in self.entrants:
+            raise LudiError(printable(unknown_name("entrant", entrant, self.entrants)))
+        result = result and one_of("result", result, RESULTS)
+        if entrant is None and result in ("won", "lost"):
+            raise LudiError(f"{result} by whom? Name an entrant too")
+        wanted = {
+            outcome
+            for outcome in set(self.outcomes.values())
+            if entrant in (None, *outcome.seats)
+            and (result is None or result in outcome.results(entrant))
+        }
+        return [number for number, outcome in self.outcomes.items() if outcome in wanted]
+
+    def item(self, number: int) -> dict[str, Any]:
+        outcome = self.outcomes[number]
+        return {"game": number, **outcome._asdict(), "result": outcome.in_words()}
+
+    def lines(self, numbers: list[int]) -> Iterator[str]:
+        tables = {self.outcomes[number].seats for number in numbers}
+        seats = {table: ", ".join(map(one_line, table)) for table in tables}
+        width = max(map(len, ["seats", *seats.values()]))
+        yield f"{'game':>7}  {'seats':{width}}  result"
+        for number in numbers:
+            outcome = self.outcomes[number]
+            yield f"{number:7}  {seats[outcome.seats]:{width}}  {outcome.in_words()}"
+
+    def json_lines(self, numbers: list[int]) -> Iterator[str]:
+        """One JSON list, a game to a line."""
+        yield "["
+        for number in numbers:
+            yield f"  {json.dumps(self.item(number))}{',' * (number != numbers[-1])}"
+        yield "]"
