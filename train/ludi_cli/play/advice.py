@@ -56,7 +56,7 @@ def mistakes(history: History) -> list[Mistake]:
         return []
     states = np.array([history.moments[step].state for step in history.steps_before])
     found, room = [], [_MISTAKES_A_SEAT] * game.players
-    for costly in costliest_moves(game, states, np.array(actions), len(actions)):
+    for costly in costliest_moves(game, states, actions, len(actions)):
         state = states[costly.ply]
         seat = game.to_move(state)
         if room[seat] and not history.has_stand_in(seat, costly.ply):
