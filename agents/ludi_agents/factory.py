@@ -1,34 +1,53 @@
 """Building the agent that a spec names."""
 
-import inspect
 import os
 import pkgutil
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
-from ludi_agents import user_code
 from ludi_agents.builtin import BUILT_IN
+from ludi_agents.entries import locate
+from ludi_agents.recipe import Recipe, check_options, parameters_of
 from ludi_agents.specs import Spec, parse_spec
-from ludi_envs.agent import Agent
-from ludi_envs.errors import LudiError, require_extra, shown, unknown_name
+from ludi_envs.errors import LudiError, require_extra, shown
 from ludi_envs.game import Game
+from ludi_envs.protocol import Agent, as_agent
 from ludi_envs.randomness import check_seed
 
 
-def make_agent(spec: str | os.PathLike[str], env: Any, seed: int | None = 0) -> Agent:
-    """The agent that `spec` names, for a game or for the game of any Ludi environment."""
-    parsed, game = parse_spec(spec), game_of(env)
-    offered = {"game": game, "seed": None if seed is None else check_seed(seed)}
-    if parsed.is_built_in:
-        builder = pkgutil.resolve_name(BUILT_IN[parsed.source.lower()][1])
-        return builder(**_arguments(builder, parsed, offered))
-    if parsed.attribute:
-        return _users_agent(parsed, offered)
-    parsed.check_exists()
-    require_extra("train", f"the trained agent {parsed.source}")
-    from ludi_agents.networks.agent import load_agent
+def make_agent(
+    spec: str | os.PathLike[str] | Spec | Callable[..., Any], env: Any, seed: int | None = 0
+) -> Agent:
+    """Build the agent that a spec names.
 
-    return load_agent(**_arguments(load_agent, parsed, {**offered, "path": parsed.path}))
+    A file of your own is imported again whenever it, or anything that it loaded, has changed.
+
+    Args:
+        spec: A spec such as `"heuristic"`, `"runs/first"` or `"agent.py:Agent(depth=2)"`; or a
+            class with `act`; or a function of `(observation, action_mask)`.
+        env: A game, or any form of a Ludi environment.
+        seed: Seeds the agent's own randomness. `None` leaves it unpredictable.
+
+    Returns:
+        An object with `act(observation, action_mask)`.
+
+    Raises:
+        LudiError: The spec names nothing, the agent cannot play these rules, or its code fails.
+    """
+    game, seed = game_of(env), None if seed is None else check_seed(seed)
+    if isinstance(spec, type):
+        return Recipe(spec).build(lambda: game, seed)
+    if callable(spec):
+        return as_agent(spec)
+    found = locate(parse_spec(spec))
+    if found.attribute:
+        return Recipe(found).build(lambda: game, seed)
+    builder = _loader(found.path) if found.path else _built_in(found.source)
+    offered = {"game": game, "seed": seed, "path": found.path}
+    parameters = parameters_of(builder) or {}
+    check_options(parameters, found, hidden=offered)
+    return builder(**{k: v for k, v in offered.items() if k in parameters} | found.options)
 
 
 def game_of(env: Any) -> Game:
@@ -41,37 +60,12 @@ def game_of(env: Any) -> Game:
     return game
 
 
-def _users_agent(spec: Spec, offered: dict[str, Any]) -> Agent:
-    builder = user_code.load_class(spec)
-    if not callable(builder):
-        raise LudiError(f"cannot load {spec}: {spec.attribute} is not a class")
-    arguments = _arguments(builder, spec, offered)
-    try:
-        agent = builder(**arguments)
-    except (Exception, SystemExit) as error:
-        raise user_code.failure(spec, error) from error
-    if not callable(getattr(agent, "act", None)):
-        raise LudiError(f"cannot load {spec}: it has no act(observation, action_mask) method")
-    return agent
+def _built_in(name: str) -> Callable[..., Agent]:
+    return pkgutil.resolve_name(BUILT_IN[name.lower()][1])
 
 
-def _arguments(builder: Callable[..., Any], spec: Spec, offered: dict[str, Any]) -> dict[str, Any]:
-    """The spec's options, and whatever is `offered` that the builder names."""
-    try:
-        parameters = inspect.signature(builder).parameters
-    except ValueError:  # a class that inherits a built-in type's constructor
-        return spec.options
-    named = [
-        name for name, p in parameters.items() if p.kind not in (p.VAR_KEYWORD, p.VAR_POSITIONAL)
-    ]
-    if not any(p.kind == p.VAR_KEYWORD for p in parameters.values()):
-        allowed = [
-            name for name in named if name not in offered or (name == "seed" and spec.attribute)
-        ]
-        for option in spec.options:
-            if option not in allowed:
-                cause = (
-                    unknown_name("option", option, allowed) if allowed else "it takes no options"
-                )
-                raise LudiError(f"cannot load {spec}: {cause}")
-    return {name: value for name, value in offered.items() if name in named} | spec.options
+def _loader(path: Path) -> Callable[..., Agent]:
+    require_extra("train", f"the trained agent {path}")
+    from ludi_agents.networks.loading import load_agent
+
+    return load_agent

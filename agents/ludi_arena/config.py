@@ -1,21 +1,24 @@
 """What a user asks of a tournament, checked."""
 
+import inspect
 import os
 import re
-from collections.abc import Mapping
-from dataclasses import replace
+import warnings
+from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field
 
 from ludi_agents.factory import game_of
-from ludi_agents.specs import parse_spec
-from ludi_arena.plan import Entrant, Plan
+from ludi_agents.sources import is_litter
+from ludi_agents.specs import Spec, parse_spec, relative_path
+from ludi_agents.user_code import module_origin
+from ludi_arena.plan import PLAN_FILE, Entrant, Plan
 from ludi_arena.schedule import Schedule
 from ludi_envs import configs
 from ludi_envs.configs import AnyCase, Real, Section, Whole
-from ludi_envs.errors import LudiError, shown
+from ludi_envs.errors import LudiError, LudiWarning, printable, shown
 from ludi_envs.game import Game
 from ludi_envs.io.documents import Document, user_path
 from ludi_envs.options import is_whole
@@ -27,6 +30,7 @@ DEFAULT_GAMES = 1000
 DEFAULT_SPRT_GAMES = 100_000
 
 _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]")
+_UNREAD_ENTRIES = (".ipynb", ".rar", ".7z", ".tar", ".gz", ".tgz")
 
 Seconds = Annotated[Real, Field(gt=0, le=1_000_000)]
 Elo = Annotated[Real, Field(ge=-2000, le=2000)]
@@ -45,24 +49,39 @@ def _text(value: Any) -> Any:
     return str(value) if is_whole(value) or isinstance(value, os.PathLike) else value
 
 
-def _entry(value: Any) -> Any:
-    if isinstance(value, str):
-        return dict(zip(("name", "agent"), split_name(value), strict=True))
-    if not isinstance(value, Mapping | os.PathLike):
+def _spec(value: Any) -> Any:
+    """Other processes build the entrants, so each must be something that they can import."""
+    is_code = inspect.isclass(value) or inspect.isfunction(value)
+    text = f"{value.__module__}:{value.__qualname__}" if is_code else _text(value)
+    if not isinstance(text, str):
         raise ValueError(
             'an entrant is a spec such as "heuristic" or "agent.py:Agent", from which other '
-            f"processes can build it, not {shown(value)}"
+            f"processes can build it, not {shown(value)}: put its class in a file, and name that"
         )
+    module, _, name = text.partition(":")
+    is_local = is_code and ("<" in name or not module_origin(Spec(module, name, {})))
+    if module == "__main__" or is_local:
+        name = re.sub(r".*\.|\(.*", "", name).replace("<lambda>", "act")
+        raise ValueError(
+            f"{name} is defined in a notebook, a script or a function, and a tournament's other "
+            f'processes cannot import it: move it to a file, and enter it as "agent.py:{name}"'
+        )
+    return text
+
+
+def _listed(value: Any) -> Any:
+    if isinstance(value, str):
+        return dict(zip(("name", "agent"), split_name(value), strict=True))
     return value if isinstance(value, Mapping) else {"agent": value}
 
 
-def _entries(value: Any) -> Any:
+def _list(value: Any) -> Any:
     named = isinstance(value, Mapping)
     return [{"name": name, "agent": agent} for name, agent in value.items()] if named else value
 
 
-class Entry(Section):
-    agent: Annotated[str, BeforeValidator(_text)]
+class Listed(Section):
+    agent: Annotated[str, BeforeValidator(_spec)]
     """The agent's spec."""
     name: Annotated[str | None, BeforeValidator(_text)] = None
     """What the standings call it; by default, its spec."""
@@ -73,8 +92,14 @@ class TournamentConfig(Section):
     """The game."""
     env_kwargs: Annotated[dict[str, Any], BeforeValidator(lambda v: v or {})] = Field({})
     """Its rule options."""
-    agents: Annotated[list[Annotated[Entry, BeforeValidator(_entry)]], BeforeValidator(_entries)]
+    agents: Annotated[
+        list[Annotated[Listed, BeforeValidator(_listed)]], BeforeValidator(_list)
+    ] = []
     """The entrants: a list of specs or of `{name, agent}`, or a mapping from names to specs."""
+    entries: Annotated[str | None, BeforeValidator(_text)] = None
+    """A folder in which each folder, `.py` file or zip is one more entrant."""
+    skip_broken: bool = False
+    """Play without the entrants that cannot be loaded, and list them."""
     mode: Annotated[Literal["round_robin", "gauntlet"], AnyCase] = "round_robin"
     """`round_robin`, or `gauntlet`: the first entrant against the rest."""
     games: Annotated[Whole, Field(ge=1)] | None = None
@@ -102,29 +127,52 @@ def read_plan(source: Any, agents: Any, settings: Mapping[str, Any]) -> Plan:
     configs.inline_files(document)
     config = configs.validate(document, TournamentConfig)
     game = _game(document, config)
-    if config.sprt and (len(config.agents), game.players) != (2, 2):
+    entries = config.entries and user_path(config.entries, configs.folder_of(document, "entries"))
+    entrants = _entrants(document, config.agents, entries.resolve() if entries else None)
+    if config.sprt and (len(entrants), game.players) != (2, 2):
         raise document.error(["sprt"], "sprt needs a match of two agents, at a table of two")
     if config.sprt and config.sprt[0] >= config.sprt[1]:
         raise document.error(["sprt"], "sprt takes ELO0 and then a higher ELO1, as in 0 10")
-    folder = configs.folder_of(document, "agents").resolve()
     plan = Plan(
         game=game.id,
         rules=game.stored_options,
         chosen_rules=list(config.env_kwargs),
-        entrants=_entrants(document, config.agents, folder),
+        entrants=entrants,
         mode=config.mode,
         games=config.games or (DEFAULT_SPRT_GAMES if config.sprt else DEFAULT_GAMES),
         seed=config.seed,
         move_timeout=config.move_timeout,
         load_timeout=config.load_timeout,
         sprt=config.sprt,
-        folder=str(folder),
+        folder=str(Path.cwd()),
+        entries=str(entries.resolve()) if entries else None,
+        skip_broken=config.skip_broken,
     )
     try:
         Schedule(plan)
     except LudiError as error:
         raise document.locate(error) from None
     return plan
+
+
+def entries_in(folder: Path, start: Path, taken: Collection[str]) -> list[Entrant]:
+    """The entries of a folder, by name, but for those whose names are `taken` by a listed agent."""
+    if not folder.is_dir():
+        raise LudiError(f"there is no folder of entries {folder}")
+    entrants: dict[str, Entrant] = {}
+    for path in sorted(folder.iterdir()):
+        if is_litter(path.name) or os.path.lexists(path / PLAN_FILE):
+            continue
+        if path.is_dir() or path.suffix.lower() in (".py", ".zip"):
+            name = _plain(path.name if path.is_dir() else path.stem) or "#"
+            if name not in taken:
+                name, given = _unique(name, {*entrants, *taken}), relative_path(path, start)
+                given = given if "/" in given else f"./{given}"
+                entrants[name] = Entrant(name, given, str(path), is_entry=True)
+        elif path.suffix.lower() in _UNREAD_ENTRIES:
+            message = f"{path.name} is left out: an entry is a folder, a .py file or a .zip"
+            warnings.warn(printable(message), LudiWarning, stacklevel=2)
+    return [entrants[name] for name in sorted(entrants)]
 
 
 def _config(source: Any, agents: Any) -> configs.ConfigSource:
@@ -155,42 +203,44 @@ def _game(document: Document, config: TournamentConfig) -> Game:
     return game
 
 
-def _entrants(document: Document, entries: list[Entry], folder: Path) -> list[Entrant]:
-    if not 2 <= len(entries) <= MAX_ENTRANTS:
-        raise document.error(
-            ["agents"],
-            f"a tournament takes 2 to {MAX_ENTRANTS} agents, not {len(entries)}; "
-            "to let one meet itself, list it twice",
-        )
+def _entrants(document: Document, listed: list[Listed], entries: Path | None) -> list[Entrant]:
     entrants: dict[str, Entrant] = {}
-    for index, entry in enumerate(entries):
-        name = entry.name
+    for index, item in enumerate(listed[: MAX_ENTRANTS + 1]):
+        name = item.name
         if name is None:
-            name = "".join(c if c.isprintable() else " " for c in entry.agent).strip()
+            name = _plain(item.agent)
         elif not (name.strip() and len(name) <= MAX_NAME_LENGTH) or _CONTROL.search(name):
             raise document.error(
                 ["agents", index],
                 f"a name is one line of 1 to {MAX_NAME_LENGTH} characters, not {shown(name)}",
             )
-        choices = (name if copy == 1 else f"{name}#{copy}" for copy in range(1, len(entries) + 1))
-        name = next(choice for choice in choices if choice not in entrants)
+        name = _unique(name, entrants)
         place = "" if document.path is None else str(document.error(["agents", index], ""))
-        entrants[name] = Entrant(name, entry.agent, _resolved(entry.agent, folder), place=place)
-    return list(entrants.values())
+        resolved = _resolved(item.agent, configs.folder_of(document, "agents"))
+        entrants[name] = Entrant(name, item.agent, resolved, place=place)
+    with document.placing("entries"):
+        found = entries_in(entries, Path.cwd(), entrants) if entries else []
+    if not 2 <= (count := len(listed) + len(found)) <= MAX_ENTRANTS:
+        raise document.error(
+            ["agents"],
+            f"a tournament takes 2 to {MAX_ENTRANTS} agents, not {count}; "
+            "to let one meet itself, list it twice",
+        )
+    return [*entrants.values(), *found]
+
+
+def _plain(text: str) -> str:
+    return "".join(c if c.isprintable() else " " for c in text).strip()
+
+
+def _unique(name: str, taken: Collection[str]) -> str:
+    choices = (name if copy == 1 else f"{name}#{copy}" for copy in range(1, len(taken) + 2))
+    return next(choice for choice in choices if choice not in taken)
 
 
 def _resolved(text: str, folder: Path) -> str:
     """A spec that means the same from any working folder."""
     try:
-        spec = parse_spec(text).relative_to(folder)
+        return str(parse_spec(text).relative_to(folder))
     except LudiError:
         return text  # it is reported when it is loaded, together with the others' faults
-    if folder == Path.cwd().resolve() or not spec.attribute:
-        return str(spec)
-    files = {
-        name: str(user_path(value, folder))
-        for name, value in spec.options.items()
-        if isinstance(value, str) and re.search(r"[./\\]", value) and value.strip("./\\")
-        if os.path.lexists(user_path(value, folder))
-    }
-    return str(replace(spec, options=spec.options | files))

@@ -4,6 +4,7 @@ import csv
 import io
 import json
 import os
+import warnings
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -11,17 +12,21 @@ from typing import Any
 import numpy as np
 
 from ludi_agents.factory import game_of
+from ludi_agents.generators import global_generators_kept
+from ludi_arena.guard import Clock
 from ludi_arena.match import Games, play_out
-from ludi_arena.players import Clock, Player, global_generators_kept
+from ludi_arena.players import LocalPlayer
 from ludi_arena.stats import intervals
 from ludi_envs.constants import State
-from ludi_envs.errors import LudiError
+from ludi_envs.errors import LudiError, LudiWarning, printable
 from ludi_envs.game import Game
 from ludi_envs.io.documents import user_path
 from ludi_envs.io.storage import atomic_write
 from ludi_envs.options import list_of, true_or_false, whole_number
+from ludi_envs.protocol import agent_name
 from ludi_envs.randomness import check_seed, evaluation_deals
 from ludi_envs.registry import game_class
+from ludi_envs.seating import is_spec
 
 EVALUATION_FORMAT = 1
 MAX_GAMES = 10_000_000
@@ -41,11 +46,27 @@ def evaluate(
     out: str | os.PathLike[str] | None = None,
     **options: Any,
 ) -> dict[str, Any]:
-    """An agent's mean episode return with its 95% interval, and more, as plain data.
+    """Measure one agent, alone or against opponents, in this process.
 
-    `env` is a game's id, a game or an environment, and `agent` a spec or an object. `options` are
-    rule options, `opponent` and `seat`. Without `seat`, each deal is played from every seat.
-    `out` names a new `.csv` or `.jsonl` file, which gets one row a game.
+    Args:
+        env: A game, by name or as an object; or an environment, which brings its opponent and seat.
+        agent: A spec, an object with `act`, such a class, or a function of
+            `(observation, action_mask)`.
+        games: How many games, rounded up to whole deals. Without `seat`, each deal is played from
+            every seat.
+        seed: Fixes the deals and the agents' randomness.
+        regret: Compare its moves with perfect play, wherever a solver applies.
+        out: A new `.csv` or `.jsonl` file, which gets one row a game.
+        options: Rule options; `opponent`, one agent or a list with one for each other seat; and
+            `seat`.
+
+    Returns:
+        Plain data: the `mean` episode return with its 95% interval from `low` to `high`, `games`,
+        `forfeits`, `opponent_forfeits` and more. With rivals, also `share`, `wins`, `draws` and
+        `losses`.
+
+    Raises:
+        LudiError: An argument is not allowed, or an agent cannot be loaded.
     """
     return Evaluation(env, agent, games, seed, options).run(regret, out)
 
@@ -62,13 +83,12 @@ class Evaluation:
         self.rows = np.zeros(self._deals * len(seats), _COLUMNS)
         self.rows["deal"] = np.repeat(np.arange(self._deals), len(seats))
         self.rows["seat"] = np.tile(seats, self._deals)
-        self.forfeits: dict[int, dict[str, Any]] = {}
-        self._clock = Clock()
+        self.forfeits: dict[int, list[dict[str, Any]]] = {}
         self._given = [agent, *_opponents(self.game, keywords.get("opponent", "random"))]
         with global_generators_kept():
-            self._players = [Player(self.game, given, self._clock) for given in self._given]
+            self._players = [LocalPlayer(self.game, given, Clock()) for given in self._given]
             if players == 1 and not isinstance(keywords.get("opponent", []), list | tuple):
-                Player(self.game, keywords["opponent"], self._clock)  # unused, but still checked
+                LocalPlayer(self.game, keywords["opponent"], Clock())  # unused, but still checked
 
     def run(
         self,
@@ -85,11 +105,14 @@ class Evaluation:
                 self._play(first, deals[first : first + size], meter)
                 advance(min(size, len(deals) - first))
         result = self._summary()
+        if result["batch_failure"]:
+            warnings.warn(result["batch_failure"], LudiWarning, stacklevel=3)
         if path:
             self._write(path)
         if meter:
-            own = [number for number in self.forfeits if self._forfeiter(number) == "agent"]
-            result["regret"] = meter.report(deals, self.rows["seat"], self.rows["return"], own)
+            own = {number for number in self.forfeits if self._forfeiter(number) == "agent"}
+            columns = deals, self.rows["seat"], self.rows["return"]
+            result["regret"] = meter.report(*columns, own, spoiled=self.forfeits.keys() - own)
         return result
 
     def _play(self, first: int, deals: np.ndarray, meter: Any) -> None:
@@ -101,8 +124,8 @@ class Evaluation:
         seating = (seats - rows["seat"][:, None]) % len(seats)
         if self._seat is not None:  # as in an environment, the others sit in rising order
             seating[:] = np.insert(seats[1:], self._seat, 0)
-        games = Games(self.game, deals, keep_moves=False)
-        play_out(games, self._players, seating, self._clock, watch if meter else None)
+        games = Games(self.game, deals, seating, keep_moves=False)
+        play_out(games, self._players, watch if meter else None)
         own = np.arange(len(deals)), rows["seat"]
         shares, returns = games.results()
         rows["share"], rows["return"] = shares[own], returns[own]
@@ -135,20 +158,33 @@ class Evaluation:
             result |= {"share": share, "share_low": ends[0], "share_high": ends[1]}
             result |= {"wins": wins, "draws": len(rows) - wins - losses, "losses": losses}
         elif self._deals > 1:
-            _, result["low"], result["high"] = intervals.mean_interval(rows["return"])
+            _, result["low"], result["high"] = intervals.mean_interval(
+                rows["return"], self.game.return_range
+            )
         own = sum(self._forfeiter(number) == "agent" for number in self.forfeits)
+        others = sum(
+            any(forfeit["seat"] != rows["seat"][number] for forfeit in forfeits)
+            for number, forfeits in self.forfeits.items()
+        )
         first = min(self.forfeits, default=None)
+        failures = (
+            f"the act_batch of {printable(name)} {player.batch_fault.reason}, so act played instead"
+            for name, player in zip(names, self._players, strict=True)
+            if player.batch_fault
+        )
         return result | {
             "moves_per_game": float(rows["moves"].mean()),
             "forfeits": own,
-            "opponent_forfeits": len(self.forfeits) - own,
-            "first_forfeit": None if first is None else self.forfeits[first]["reason"],
+            "opponent_forfeits": others,
+            "first_forfeit": None if first is None else self.forfeits[first][0]["reason"],
+            "batch_failure": next(failures, None),
         }
 
     def _forfeiter(self, number: int) -> str:
         if number not in self.forfeits:
             return ""
-        return "agent" if self.forfeits[number]["seat"] == self.rows["seat"][number] else "opponent"
+        seats = [forfeit["seat"] for forfeit in self.forfeits[number]]
+        return "agent" if self.rows["seat"][number] in seats else "opponent"
 
     def _write(self, path: Path) -> None:
         header = ["format", "game", *(name for name, _ in _COLUMNS), "forfeit"]
@@ -168,15 +204,23 @@ class Evaluation:
 
 def _game_and_keywords(env: Any, options: dict[str, Any]) -> tuple[Game, dict[str, Any]]:
     """The game, and `opponent` and `seat`. An environment brings its own, unless overridden."""
+    rules = {key: value for key, value in options.items() if key not in _KEYWORDS}
+    keywords = {key: value for key, value in options.items() if key in _KEYWORDS}
     if isinstance(env, str):
-        kind, given = game_class(env), options
-    else:
-        game = game_of(env)
-        made_with = getattr(getattr(env, "spec", None), "kwargs", {})
-        keywords = {key: value for key, value in made_with.items() if key in _KEYWORDS}
-        kind, given = type(game), game.options | keywords | options
-    rules = {key: value for key, value in given.items() if key not in _KEYWORDS}
-    return kind(rules, _KEYWORDS), {key: given[key] for key in _KEYWORDS if key in given}
+        return game_class(env)(rules, _KEYWORDS), keywords
+    game = game_of(env)
+    return type(game)(game.given | rules, _KEYWORDS), _seated(env) | keywords
+
+
+def _seated(env: Any) -> dict[str, Any]:
+    """Who sits where now, which need not be how the environment was made."""
+    core = getattr(env, "unwrapped", env)
+    attributes = {"opponent": "opponent", "seat": "fixed_seat"}
+    if not hasattr(core, "opponent") and hasattr(core, "get_attr"):  # a list of environments
+        return {key: core.get_attr(name)[0] for key, name in attributes.items()}
+    made_with = getattr(getattr(env, "spec", None), "kwargs", {})
+    seated = {key: getattr(core, name) for key, name in attributes.items() if hasattr(core, name)}
+    return {key: made_with[key] for key in _KEYWORDS if key in made_with} | seated
 
 
 def _opponents(game: Game, opponent: Any) -> list[Any]:
@@ -186,7 +230,7 @@ def _opponents(game: Game, opponent: Any) -> list[Any]:
 
 
 def _name(given: Any) -> str:
-    return os.fspath(given) if isinstance(given, str | os.PathLike) else type(given).__name__
+    return os.fspath(given) if is_spec(given) else agent_name(given)
 
 
 def _new_file(path: Path) -> Path:

@@ -5,7 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from ludi_arena.players import Clock, Fault, Player
+from ludi_arena.faults import Fault
+from ludi_arena.players import Player
+from ludi_envs.agent import RandomAgent
 from ludi_envs.constants import OVER, TO_MOVE, State
 from ludi_envs.game import Game
 from ludi_envs.jit import kernels
@@ -14,101 +16,134 @@ from ludi_envs.randomness import derive_each
 # Gets a player's number, and the rows, states and actions of its moves before they are made.
 Watcher = Callable[[int, np.ndarray, State, np.ndarray], None]
 
+_STAND_IN = -1  # in place of a player's number
+
 
 class Games:
-    """Games in progress, one a row, with all that their records need."""
+    """Games in progress, one a row, with all that their records need.
 
-    def __init__(self, game: Game, deals: np.ndarray, keep_moves: bool) -> None:
-        self.game, self.deals = game, deals
+    With three seats or more, a random stand-in takes over every seat of an entrant that forfeits.
+    Otherwise, or without `stand_ins`, a forfeit ends the game.
+    """
+
+    def __init__(
+        self,
+        game: Game,
+        deals: np.ndarray,
+        seating: np.ndarray,
+        *,
+        entrants: Sequence[object] | None = None,
+        stand_ins: bool = True,
+        keep_moves: bool = True,
+    ) -> None:
+        """`seating[row, seat]` is a player's number. `entrants` says whose each player is."""
+        self.game, self.deals, self.seating = game, deals, seating.copy()
+        self._entrants = entrants or range(game.players)
+        self.has_stand_ins = stand_ins and game.players > 2
         self.states = np.empty((len(deals), game.state_size), np.int64)
         kernels.start_rows(game.rules, self.states, deals)
         self.starts = self.states.copy()
         self.moves = np.zeros((len(deals), game.players), np.int64)
         self.seconds = np.zeros((len(deals), game.players))
-        self.forfeits: dict[int, dict[str, Any]] = {}
+        self.forfeits: dict[int, list[dict[str, Any]]] = {}
+        """By row, each seat that gets no share, the first at fault first."""
+        self.ply = 0
         self._stopped = np.zeros(len(deals), np.int64)
-        self._log = [np.empty((3, 0), np.int64)] if keep_moves else None
+        self._log: list[tuple[np.ndarray, ...]] | None = [] if keep_moves else None
 
     def unfinished(self) -> np.ndarray:
         return ((self.states[:, OVER] | self._stopped) == 0).nonzero()[0]
 
-    def keys(self, rows: np.ndarray, seats: np.ndarray, ply: int) -> np.ndarray:
-        keys = np.empty(len(rows), np.int64)
-        kernels.write_agent_keys(self.deals[rows], seats, np.full(len(rows), ply), keys)
+    def keys(self, rows: np.ndarray, seats: np.ndarray) -> np.ndarray:
+        keys, plies = np.empty((2, len(rows)), np.int64)
+        plies.fill(self.ply)
+        kernels.write_agent_keys(self.deals[rows], seats, plies, keys)
         return keys
 
     def play(self, rows: np.ndarray, actions: np.ndarray) -> None:
         """Make a legal move in each of `rows`."""
-        self.moves[rows, self.states[rows, TO_MOVE]] += 1
         luck_used = np.empty(len(rows), np.int64)
         kernels.play_rows(self.game.rules, self.states, rows, actions, self.deals, luck_used)
         if self._log is not None:
-            self._log.append(np.array([rows, actions, luck_used]))
+            self._log.append((rows, actions, luck_used))
 
     def forfeit(self, row: int, seat: int, fault: Fault) -> None:
-        self.forfeits[int(row)] = {"seat": int(seat), **fault._asdict()}
-        self._stopped[row] = 1
+        seated, said = self.seating[row].tolist(), {k: v for k, v in fault._asdict().items() if v}
+        if not self.has_stand_ins:
+            self.forfeits[row], self._stopped[row] = [{"seat": seat, **said}], 1
+            return
+        forfeits = self.forfeits.setdefault(row, [])
+        forfeits.append({"seat": seat, "ply": self.ply, **said})
+        for other, number in enumerate(seated):
+            if number != _STAND_IN and self._entrants[number] == self._entrants[seated[seat]]:
+                forfeits += [{"seat": other, "ply": self.ply}] * (other != seat)
+                self.seating[row, other] = _STAND_IN
 
     def results(self) -> tuple[np.ndarray, np.ndarray]:
         """Every seat's share of the win, and its return."""
         shares, returns = np.empty((2, len(self.deals), self.game.players))
         kernels.write_results(self.game.rules, self.states, shares, returns)
-        for row, forfeit in self.forfeits.items():
-            shares[row], last_rewards = self.game.forfeit_result(forfeit["seat"])
-            returns[row] += last_rewards
+        for row, forfeits in self.forfeits.items():
+            seats = [forfeit["seat"] for forfeit in forfeits]
+            shares[row], last_rewards = self.game.forfeit_result(seats, self.states[row])
+            returns[row] = last_rewards + (0 if self.has_stand_ins else returns[row])
         return shares, returns
 
     def histories(self) -> Iterator[tuple[list[int], list[int]]]:
         """Each game's actions, and the luck that they used."""
         assert self._log is not None
-        log = np.concatenate(self._log, axis=1)
-        actions, luck_used = log[1:, np.argsort(log[0], kind="stable")].tolist()
+        nothing = [np.empty(0, np.int64)] * 3
+        rows, *log = map(np.concatenate, zip(nothing, *self._log, strict=True))
+        actions, luck_used = np.array(log)[:, np.argsort(rows, kind="stable")].tolist()
         start = 0
-        for end in self.moves.sum(axis=1).cumsum().tolist():
+        for end in np.bincount(rows, minlength=len(self.deals)).cumsum().tolist():
             yield actions[start:end], luck_used[start:end]
             start = end
 
 
-def play_out(
-    games: Games,
-    players: Sequence[Player],
-    seating: np.ndarray,
-    clock: Clock,
-    watch: Watcher | None = None,
-) -> None:
-    """Play every game to its end or to a forfeit. `seating[row, seat]` is a player's number."""
-    _begin(games, players, seating)
-    ply = 0
+def play_out(games: Games, players: Sequence[Player], watch: Watcher | None = None) -> None:
+    """Play every game to its end, or to a forfeit that ends it."""
+    _begin(games, players)
     while len(unfinished := games.unfinished()):
         to_move = games.states[unfinished, TO_MOVE]
-        movers = seating[unfinished, to_move]
-        for number in sorted(set(movers.tolist())):
-            its_turn = movers == number
+        movers = games.seating[unfinished, to_move]
+        numbers = sorted(set(movers.tolist()))
+        for number in numbers:
+            its_turn = movers == number if len(numbers) > 1 else slice(None)
             rows, seats = unfinished[its_turn], to_move[its_turn]
-            states, keys = games.states[rows], games.keys(rows, seats, ply)
-            started = clock.now()
-            actions, faults = players[number].moves(seats, states, keys)
-            seconds = (clock.now() - started) / len(rows)
+            if number == _STAND_IN:
+                _stand_in(games, rows, seats)
+                continue
+            states = games.states[rows]
+            actions, faults, seconds = players[number].moves(states, games.keys(rows, seats))
             if faults:
                 for index, fault in faults.items():
-                    games.forfeit(rows[index], seats[index], fault)
+                    games.forfeit(int(rows[index]), int(seats[index]), fault)
+                if games.has_stand_ins:
+                    _stand_in(games, rows[list(faults)], seats[list(faults)])
                 sound = np.delete(np.arange(len(rows)), list(faults))
                 rows, seats, states, actions = (a[sound] for a in (rows, seats, states, actions))
-            games.seconds[rows, seats] += seconds
+            cells = (rows[0], seats[0]) if len(rows) == 1 else (rows, seats)  # one is far quicker
+            games.moves[cells] += 1
+            games.seconds[cells] += seconds
             if watch and len(rows):
                 watch(number, rows, states, actions)
             games.play(rows, actions)
-            clock.played(actions)
-        ply += 1
+        games.ply += 1
 
 
-def _begin(games: Games, players: Sequence[Player], seating: np.ndarray) -> None:
+def _stand_in(games: Games, rows: np.ndarray, seats: np.ndarray) -> None:
+    games.play(rows, RandomAgent(games.game, 0).choose(games.states[rows], games.keys(rows, seats)))
+
+
+def _begin(games: Games, players: Sequence[Player]) -> None:
     """Seed the players that need it from the first game's deal and their seat in it."""
-    for seat, number in enumerate(seating[0].tolist()):
-        if players[number].keyed or not len(games.unfinished()):
+    for seat in range(games.game.players):
+        number = games.seating[0, seat]
+        if number == _STAND_IN or players[number].keyed or not len(games.unfinished()):
             continue
-        key = games.keys(np.array([0]), np.array([seat]), 0)[0]
+        key = games.keys(np.array([0]), np.array([seat]))[0]
         own_seed, global_seed = (derive_each(key, np.arange(2)) % 2**32).tolist()
-        if fault := players[number].begin(seat, own_seed, global_seed):
-            for row, its_seat in zip(*(seating == number).nonzero(), strict=True):
+        if fault := players[number].guard.begin(own_seed, global_seed):
+            for row, its_seat in np.argwhere(games.seating == number).tolist():
                 games.forfeit(row, its_seat, fault)

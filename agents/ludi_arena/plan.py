@@ -1,18 +1,23 @@
-"""A tournament as it is stored in `tournament.json`, and what may change when it is resumed."""
+"""The plan of a tournament: all that was asked of it, as `tournament.json` stores it."""
 
 import json
-from dataclasses import asdict, dataclass, field
+import os
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from ludi_envs.errors import LudiError, shown
+from ludi_agents.identity import Identity
+from ludi_agents.specs import parse_spec, relative_path
+from ludi_envs.errors import LudiError
 from ludi_envs.game import Game
 from ludi_envs.io.formats import check_format
 from ludi_envs.io.storage import write_text
 from ludi_envs.registry import game_class
 
-PLAN_FORMAT = 1
+PLAN_FORMAT = 2
 PLAN_FILE = "tournament.json"
+SELF_PLAY = "self_play"
+"""The mode in which one entrant holds every seat, and each deal is played once."""
 
 
 @dataclass
@@ -21,9 +26,13 @@ class Entrant:
     agent: str
     """The spec as it was given."""
     resolved: str
-    """The spec with absolute paths."""
+    """The spec with absolute paths. Stored, they start at the tournament's folder."""
+    identity: Identity | None = None
+    """Known once it has been loaded."""
     digest: str = ""
-    """Of its code or weights, once it has been loaded."""
+    """All that format 1 kept of its identity."""
+    is_entry: bool = False
+    """Whether it came from the folder of entries."""
     place: str = field(default="", compare=False)
     """Where a config lists it, as the start of a message."""
 
@@ -41,7 +50,17 @@ class Plan:
     load_timeout: float
     sprt: tuple[float, float] | None
     folder: str
-    """Where the config lies: users' modules are sought there too."""
+    """The working folder in which it was started."""
+    entries: str | None = None
+    """The folder of entries."""
+    skip_broken: bool = False
+    skipped: list[dict[str, str]] = field(default_factory=list)
+    """The name of each entrant that was left out, and the reason."""
+    dropped: list[str] = field(default_factory=list)
+    replacing: list[str] = field(default_factory=list)
+    """The entrants whose games are being played again."""
+    stand_ins: bool = True
+    """Whether a stand-in finishes the game after a forfeit. In format 1, none did."""
 
     @property
     def players(self) -> int:
@@ -49,7 +68,7 @@ class Plan:
 
     @property
     def deals(self) -> int:
-        return -(-self.games // self.players)
+        return self.games if self.mode == SELF_PLAY else -(-self.games // self.players)
 
     @property
     def names(self) -> list[str]:
@@ -59,23 +78,28 @@ class Plan:
         return game_class(self.game).from_stored(self.rules)
 
     def save(self, folder: Path) -> None:
-        write_text(
-            folder / PLAN_FILE, json.dumps({"format": PLAN_FORMAT, **asdict(self)}, indent=2)
-        )
+        data = {"format": PLAN_FORMAT, **asdict(self)}
+        for entrant in data["entrants"]:
+            entrant["resolved"] = str(parse_spec(entrant["resolved"]).seen_from(folder))
+            del entrant["place"]
+        for key in filter(data.get, ("folder", "entries")):
+            data[key] = relative_path(Path(data[key]), folder)
+        write_text(folder / PLAN_FILE, json.dumps(data, indent=2))
 
 
 def load_plan(folder: Path) -> Plan:
     from pydantic import TypeAdapter
 
-    path = folder / PLAN_FILE
+    path, version = folder / PLAN_FILE, PLAN_FORMAT
     if not path.is_file():
         raise LudiError(f"{folder} is not a tournament's folder: it has no {PLAN_FILE}")
     try:
         data = json.loads(path.read_bytes())
-        if (version := data["format"]) == PLAN_FORMAT:
+        if (version := data["format"]) in range(1, PLAN_FORMAT + 1):
             plan = TypeAdapter(Plan).validate_python(data)
             plan.rules = plan.make_game().stored_options
-            if plan.games > 0 and plan.players > 1 and len(set(plan.names)) == len(plan.names) > 1:
+            if _is_sound(plan):
+                _anchor(plan, folder, version)
                 return plan
     except (ValueError, TypeError, KeyError, RecursionError):
         version = PLAN_FORMAT
@@ -83,31 +107,29 @@ def load_plan(folder: Path) -> Plan:
     raise LudiError(f"{path} is damaged")
 
 
-def differences(old: Plan, new: Plan) -> list[str]:
-    """Each change that would make `old`'s games no part of `new`."""
-    keys = ("game", "mode", "seed", "move_timeout", "sprt")
-    values = [(key, getattr(old, key), getattr(new, key)) for key in keys]
-    if old.game == new.game:
-        values += [(key, *both) for key, both in new.make_game().differences(old.rules).items()]
-    changes = [f"{key} was {shown(a)} and is now {shown(b)}" for key, a, b in values if a != b]
-    if old.players == new.players and new.deals < old.deals:
-        changes.append(f"games was {old.games} and is now {new.games}, but can only grow")
-    by_name = {entrant.name: entrant for entrant in new.entrants}
-    for before in old.entrants:
-        after = by_name.get(before.name)
-        if after is None:
-            changes.append(f"the entrant {before.name!r} is missing")
-        elif after.agent != before.agent and after.resolved != before.resolved:
-            changes.append(
-                f"the agent of {before.name!r} was {before.agent} and is now {after.agent}"
-            )
-        elif after.digest and after.digest != before.digest:
-            changes.append(f"the code or weights of {before.name!r} have changed")
-    kept = [name for name in new.names if name in old.names]
-    if kept != [name for name in old.names if name in kept]:
-        changes.append(f"the order of the agents was {', '.join(old.names)}")
-    elif old.mode == new.mode == "gauntlet" and old.names[0] != new.names[0]:
-        changes.append(f"the gauntlet's first agent was {old.names[0]!r}")
-    if len(old.entrants) < min(old.players, len(new.entrants)):
-        changes.append("a new entrant would change the tables, where some held several seats")
-    return changes
+def _is_sound(plan: Plan) -> bool:
+    identities = (entrant.identity for entrant in plan.entrants if entrant.identity)
+    return (
+        plan.games > 0
+        and plan.players > 1
+        and len(set(plan.names)) == len(plan.names) > (plan.mode != SELF_PLAY)
+        and all(skipped.keys() == {"name", "reason"} for skipped in plan.skipped)
+        and all(i["agent"] and isinstance(i["named"] | i["opened"], dict) for i in identities)
+    )
+
+
+def _anchor(plan: Plan, folder: Path, version: int) -> None:
+    """Make a stored plan's paths absolute. Its folder may have been moved without the project."""
+    start = Path(plan.folder) if version == 1 else folder  # that held the config's folder
+    for entrant in plan.entrants:
+        spec = parse_spec(entrant.resolved).relative_to(start)
+        if version == 1 and spec.is_built_in and spec.source.lower() == "pretrained":
+            spec = replace(spec, options=spec.options | {"version": 1})
+        if spec.path and not os.path.lexists(spec.path):
+            as_given = parse_spec(entrant.agent).relative_to(Path.cwd())
+            spec = as_given if as_given.path and os.path.lexists(as_given.path) else spec
+        entrant.resolved = str(spec)
+    started_in = (folder / plan.folder).resolve()
+    plan.folder = str(started_in if started_in.is_dir() else Path.cwd())
+    plan.entries = plan.entries and str((folder / plan.entries).resolve())
+    plan.stand_ins &= version > 1

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ludi_arena.plan import Plan
+from ludi_arena.plan import SELF_PLAY, Plan
 from ludi_envs.errors import LudiError
 
 MAX_TABLES = 50_000
@@ -16,31 +16,39 @@ MAX_GAMES = 100_000_000
 
 _SMALLEST_BLOCK, _LARGEST_BLOCK = 16, 512  # in deals
 _TURNS_IN_A_BATCH = 200_000  # bounds a batch's memory when games are long
+_FEW_TABLES = 10
+_GAMES_IN_A_JOB = 32
 _STRIDE = 7919  # a prime, so that stepping by it visits every order of seats
 
 
 class Job(NamedTuple):
-    """Games played together. A table's game `n` is rotation `n % seats` of deal `n // seats`."""
+    """Games of one table. Its game `n` is rotation `n % seats` of deal `n // seats`."""
 
     table: int
-    members: tuple[int, ...]
-    numbers: range
+    names: tuple[str, ...]
+    numbers: Sequence[int]
+    together: bool
+    """Whether they are played as one batch."""
+
+    def parts(self) -> list["Job"]:
+        return [self] if self.together else [self._replace(numbers=[n]) for n in self.numbers]
 
 
 class Schedule:
     """`tables` lists the entrants at each, in rising order. Every table plays the same deals."""
 
     def __init__(self, plan: Plan) -> None:
-        self.seats, self.deals = plan.players, plan.deals
+        self.seats, self.deals, self._names = plan.players, plan.deals, plan.names
         entrants = range(len(plan.entrants))
         if plan.mode == "gauntlet":
             self.tables = [(0, *rest) for rest in _groups(entrants[1:], self.seats - 1)]
         else:
             self.tables = _groups(entrants, self.seats)
-        self.games = len(self.tables) * self.deals * self.seats
+        self._step = self.seats if plan.mode == SELF_PLAY else 1
+        self.games = len(self.tables) * self.deals * self.seats // self._step
         if self.games > MAX_GAMES:
             raise LudiError(f"games adds up to {self.games:,} in all; the limit is {MAX_GAMES:,}")
-        turns = plan.rules.get("rounds") or plan.rules.get("max_turns") or 1
+        turns = plan.make_game().turn_limit
         self._largest_block = min(_TURNS_IN_A_BATCH // (turns * self.seats**2) + 1, _LARGEST_BLOCK)
 
     def jobs(self, batched: Sequence[bool], played: np.ndarray) -> Iterator[Job]:
@@ -49,14 +57,23 @@ class Schedule:
         A batch is always played whole, even past the last deal, because a network's choices can
         depend on the batch's size. So neither resuming nor extending changes a game.
         """
+        order = list(enumerate(self.tables))
+        if len(order) > _FEW_TABLES:  # then tables that follow each other share few entrants
+            order.sort(key=lambda table: sum(table[1]) % len(self._names))
         for block in self._blocks():
-            numbers = range(block.start * self.seats, block.stop * self.seats)
-            for table, members in enumerate(self.tables):
-                missing = np.flatnonzero(played[table, numbers.start : numbers.stop] == 0).tolist()
-                if not all(batched[member] for member in members):
-                    yield from (Job(table, members, numbers[n : n + 1]) for n in missing)
-                elif missing:
-                    yield Job(table, members, numbers)
+            first, stop = block.start * self.seats, block.stop * self.seats
+            numbers = range(first, stop, self._step)
+            for table, members in order:
+                names = tuple(self._names[member] for member in members)
+                gaps = np.flatnonzero(played[table, first : stop : self._step] == 0)
+                missing = [numbers[gap] for gap in gaps.tolist()]
+                if all(batched[member] for member in members):
+                    yield from [Job(table, names, numbers, together=True)] * bool(missing)
+                    continue
+                # Each worker takes a table of its own, or if they are few, a game of the same.
+                size = _GAMES_IN_A_JOB if len(order) > _FEW_TABLES else 1
+                for start in range(0, len(missing), size):
+                    yield Job(table, names, missing[start : start + size], together=False)
 
     def _blocks(self) -> Iterator[range]:
         first = 0

@@ -96,11 +96,6 @@ def _illegal(mask):
     return action
 
 
-def _break_the_process(mask):
-    np.packbits = None
-    return mask.argmax()
-
-
 MISDEEDS = {
     "raises": lambda _: _raise(KeyError("<b>\x1b[31m" + "x" * 10_000)),
     "exits": lambda _: sys.exit(),
@@ -117,7 +112,6 @@ MISDEEDS = {
     "holds_the_lock": lambda _: sum(range(10**15)),
     "dies": lambda _: os._exit(7),
     "killed": lambda _: os.kill(os.getpid(), signal.SIGTERM),
-    "breaks": _break_the_process,
 }
 
 

@@ -99,7 +99,7 @@ def test_regret_is_measured_on_the_agents_own_moves():
     [
         ({"env": "bistro"}, "did you mean 'Bistrio-v0'"),
         ({"agent": "heurstic"}, "did you mean 'heuristic'"),
-        ({"agent": First}, "an object with an act method"),
+        ({"agent": 7}, "an object with an act method"),
         ({"oponent": "random"}, "did you mean 'opponent'"),
         ({"opponent": ["random"] * 2}, "list of 1 agents"),
         ({"opponent": "nobody", "players": 1}, "unknown agent"),

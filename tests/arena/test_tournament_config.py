@@ -10,7 +10,7 @@ from typer.testing import CliRunner
 from ludi_arena import tournament
 from ludi_arena.config import read_plan, split_name
 from ludi_arena.output.results import command
-from ludi_arena.plan import differences
+from ludi_arena.resuming import differences
 from ludi_arena.schedule import Schedule, seating
 from ludi_cli.main import app
 from ludi_envs import LudiError
@@ -131,7 +131,6 @@ def test_bad_arguments_are_named(settings, message):
         ({"move_timeout": 1}, "move_timeout was"),
         ({"sprt": (0, 5)}, "sprt was None"),
         ({"agents": ["heuristic", "mcts"]}, "the entrant 'random' is missing"),
-        ({"agents": ["heuristic", "random=mcts"]}, "was random and is now mcts"),
         ({"agents": TWO[::-1]}, "the order of the agents"),
     ],
 )

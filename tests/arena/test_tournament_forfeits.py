@@ -2,7 +2,6 @@ import pytest
 
 from arena.support import records, spec
 from ludi_arena import run_tournament
-from ludi_arena.workers import clock
 from ludi_envs import LudiError
 from ludi_envs.records import replay
 
@@ -47,20 +46,29 @@ def test_each_misdeed_forfeits_its_game_and_the_tournament_goes_on(tmp_path):
     assert actions["Vandal"] == actions["First"]
 
 
-def test_a_crash_late_in_a_long_game_keeps_every_move(tmp_path):
-    agents = [spec(f"Faulty(how=dies, at={clock.SIZE})"), spec("First"), spec("First")]
-    settings = {"players": 3, "rounds": 600, "games": 1, "workers": 1, "out": tmp_path}
-    assert run_tournament("bistrio", agents, **settings)["draw_rate"] is None
+def test_a_stand_in_finishes_the_game_of_an_entrant_that_crashes(tmp_path):
+    agents = [spec("Faulty(how=dies, at=3)"), spec("First"), spec("First")]
+    run_tournament("bistrio", agents, players=3, games=1, workers=1, out=tmp_path)
     for record in records(tmp_path):
-        seat = record["result"]["forfeit"]["seat"]
-        assert len(replay(record)[1]) - 1 == 3 * (clock.SIZE - 1) + seat
-        assert sorted(record["result"]["shares"]) == [0, 0.5, 0.5]
+        game, states = replay(record)
+        seat, result = record["seats"].index(agents[0]), record["result"]
+        assert result["stand_ins"] == [result["forfeit"]]
+        assert (result["forfeit"]["seat"], result["forfeit"]["ply"]) == (seat, 6 + seat)
+        assert record["moves"] == [2 if other == seat else 5 for other in range(3)]
+        won = game.shares(states[-1])
+        assert result["shares"] == [(won[s] + won[seat] / 2) * (s != seat) for s in range(3)]
 
 
-def test_an_entrant_that_breaks_its_process_for_later_is_still_to_blame():
-    agents = ["heuristic", spec("Faulty(how=breaks)")]
-    (forfeits,) = run_tournament("bistrio", agents, games=1, workers=1)["forfeits"]
-    assert (forfeits["name"], forfeits["kind"], forfeits["games"]) == (agents[1], "crash", 2)
+def test_a_broken_entrant_earns_nothing_and_levels_nothing():
+    def shares(agents, **settings):
+        results = run_tournament("bistrio", agents, workers=1, **settings)
+        return {row["name"]: row["share"] for row in results["standings"]}
+
+    agents = {"good": "heuristic", "broken": spec("Faulty(how=raises, at=1)")}
+    assert shares(agents, players=4, games=8) == {"good": 0.5, "broken": 0}
+    three = shares(agents | {"poor": "random"}, players=3, games=60)
+    assert three["good"] > 0.9
+    assert three["broken"] == 0
 
 
 def test_batched_agents_keep_to_the_clock_too():

@@ -1,15 +1,25 @@
-"""`ludi tournament`, `ludi evaluate` and `ludi report`."""
+"""`ludi tournament`, `ludi check`, `ludi evaluate` and `ludi report`."""
 
 import contextlib
 import json
 import os
 import sys
 from collections.abc import Iterator
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from ludi_cli.arguments import Assignments, EnvName, RayAddress, assigned
+
+MoveTimeout = Annotated[
+    float | None,
+    typer.Option(metavar="SECONDS", help="A slower move forfeits the game; 60 by default."),
+]
+LoadTimeout = Annotated[
+    float | None,
+    typer.Option(metavar="SECONDS", help="Time for a user's agent to load; 30 by default."),
+]
+Seed = Annotated[int | None, typer.Option(metavar="S", help="The seed; 0 by default.")]
 
 
 def tournament(
@@ -25,9 +35,16 @@ def tournament(
         int | None,
         typer.Option(metavar="N", help="Games at each table: 1000, or up to 100000 with --sprt."),
     ] = None,
-    seed: Annotated[int | None, typer.Option(metavar="S", help="The seed; 0 by default.")] = None,
+    entries: Annotated[
+        str | None,
+        typer.Option(metavar="DIR", help="Enter each folder, .py file and zip in DIR."),
+    ] = None,
+    skip_broken: Annotated[
+        bool, typer.Option("--skip-broken", help="Play without the entrants that cannot load.")
+    ] = False,
+    seed: Seed = None,
     workers: Annotated[
-        int | None, typer.Option(metavar="W", help="Processes; one a core by default.")
+        int | None, typer.Option(metavar="W", help="Games at once; one a core by default.")
     ] = None,
     assignments: Assignments = None,
     gauntlet: Annotated[
@@ -37,48 +54,67 @@ def tournament(
         tuple[float, float] | None,
         typer.Option(metavar="ELO0 ELO1", help="Stop a match of two as soon as it is decided."),
     ] = None,
-    move_timeout: Annotated[
-        float | None,
-        typer.Option(metavar="SECONDS", help="A slower move forfeits the game; 60 by default."),
-    ] = None,
-    load_timeout: Annotated[
-        float | None,
-        typer.Option(metavar="SECONDS", help="Time for a user's class to load; 30 by default."),
-    ] = None,
+    move_timeout: MoveTimeout = None,
+    load_timeout: LoadTimeout = None,
     resume: Annotated[
         bool, typer.Option("--resume", help="Finish or extend the tournament in DIR.")
     ] = False,
+    replace: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME", help="With --resume, play this entrant's games again."),
+    ] = None,
+    drop: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME", help="With --resume, remove this entrant and its games."),
+    ] = None,
     ray: RayAddress = None,
 ) -> None:
     """Rate agents: every deal is played in every seat rotation."""
-    from ludi_arena.config import read_plan
-    from ludi_arena.tournament import run_plan, stored_plan
+    from ludi_arena.tournament import choose_plan, run_plan
     from ludi_cli.arena_printing import print_tournament
-    from ludi_envs.errors import LudiError
     from ludi_envs.io.documents import user_path
 
-    flags = {
-        "games": games,
-        "seed": seed,
-        "mode": "gauntlet" if gauntlet else None,
-        "sprt": sprt,
-        "move_timeout": move_timeout,
-        "load_timeout": load_timeout,
-    }
-    settings = assigned(assignments) | {k: value for k, value in flags.items() if value is not None}
-    folder = user_path(out)
-    if source is not None:
-        plan = read_plan(source, agents or None, settings)
-    elif resume:
-        plan = stored_plan(folder, settings)
-    else:
-        raise LudiError("name a game and two or more agents, or a config; ludi list shows them")
+    settings = _settings(
+        assignments,
+        entries=entries,
+        skip_broken=skip_broken or None,
+        games=games,
+        seed=seed,
+        mode="gauntlet" if gauntlet else None,
+        sprt=sprt,
+        move_timeout=move_timeout,
+        load_timeout=load_timeout,
+    )
+    folder, replace = user_path(out), replace or []
+    plan = choose_plan(source, agents or None, settings, folder if resume else None, replace)
     try:
-        results = run_plan(plan, folder, workers, resume, ray, progress=True)
+        results = run_plan(plan, folder, workers, resume, ray, True, replace, drop or [])
     except KeyboardInterrupt:
         print("Interrupted. Finished games are kept: add --resume to go on.", file=sys.stderr)
         raise typer.Exit(130) from None
     print_tournament(results, folder)
+
+
+def check(
+    env: EnvName,
+    entry: Annotated[
+        str, typer.Argument(metavar="ENTRY", help="A folder, a .py file, a zip or any other spec.")
+    ],
+    games: Annotated[int | None, typer.Option(metavar="N", help="100 by default.")] = None,
+    seed: Seed = None,
+    assignments: Assignments = None,
+    move_timeout: MoveTimeout = None,
+    load_timeout: LoadTimeout = None,
+) -> None:
+    """Try an entry as a tournament would. It passes if it loads and never forfeits."""
+    from ludi_arena.check import check as check_entry
+    from ludi_cli.check_printing import print_check
+
+    timeouts = {"move_timeout": move_timeout, "load_timeout": load_timeout}
+    settings = _settings(assignments, games=games, seed=seed, **timeouts)
+    checked = check_entry(env, entry, settings, progress=True)
+    print_check(entry, checked)
+    raise typer.Exit(0 if checked.passed else 1)
 
 
 def evaluate(
@@ -121,6 +157,10 @@ def report(
     print_tournament(write_reports(user_path(folder)), user_path(folder))
 
 
+def _settings(assignments: list[str] | None, **flags: Any) -> dict[str, Any]:
+    return assigned(assignments) | {key: value for key, value in flags.items() if value is not None}
+
+
 @contextlib.contextmanager
 def _printing_to_stderr() -> Iterator[None]:
     """Keep whatever an agent prints, by any means, out of the result."""
@@ -136,4 +176,4 @@ def _printing_to_stderr() -> Iterator[None]:
         os.close(kept)
 
 
-COMMANDS = {"tournament": tournament, "evaluate": evaluate, "report": report}
+COMMANDS = {"tournament": tournament, "check": check, "evaluate": evaluate, "report": report}

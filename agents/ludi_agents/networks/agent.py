@@ -80,11 +80,3 @@ def torch_threads(count: int) -> Iterator[None]:
     finally:
         if before != count:
             torch.set_num_threads(before)
-
-
-def __getattr__(name: str) -> Any:  # until the factory has switched to `loading`
-    if name != "load_agent":
-        raise AttributeError(name)
-    from ludi_agents.networks.loading import load_agent
-
-    return load_agent

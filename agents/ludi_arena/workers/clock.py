@@ -1,6 +1,6 @@
-"""The move clock: a page of memory that tells a supervisor who is thinking, and until when.
+"""The move clock: a page of memory in which a process says until when an agent may think.
 
-It outlives the worker, so a game that ends in a crash or an endless loop is still recorded.
+Its supervisor reads the page, so even a loop that lets no other code run is found out.
 """
 
 import math
@@ -8,93 +8,81 @@ import mmap
 import time
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
-import numpy as np
-from numba.core import event
+from ludi_agents.import_hooks import when_imported
+from ludi_arena.faults import Overtime
+from ludi_arena.guard import Clock
 
-from ludi_arena.plan import Plan
-from ludi_arena.players import Clock, Overtime
+DEADLINE, MOVES = range(2)
+PAGE_BYTES = 16
 
-SEAT, LAST_SEAT, MOVES, DEADLINE, COUNT, ACTIONS = range(6)
-NOBODY = -1
-SIZE = 512
+
+class Timeouts(NamedTuple):
+    move: float
+    load: float
+
+    def reason(self, moves: float) -> str:
+        if moves:
+            return f"took longer than the move timeout of {self.move:g} s"
+        return f"took longer than the load timeout of {self.load:g} s (--load-timeout)"
 
 
 def open_page(path: Path) -> Any:
     with path.open("r+b") as file:
-        return memoryview(mmap.mmap(file.fileno(), 8 * SIZE)).cast("d")
+        return memoryview(mmap.mmap(file.fileno(), PAGE_BYTES)).cast("d")
 
 
-def clear(page: Any) -> None:
-    page[SEAT] = page[LAST_SEAT] = NOBODY
-    page[DEADLINE], page[COUNT] = math.inf, 0
-
-
-def too_slow(plan: Plan, moves: int) -> str:
-    if moves:
-        return f"took longer than the move timeout of {plan.move_timeout:g} s"
-    return f"took longer than the load timeout of {plan.load_timeout:g} s (--load-timeout)"
-
-
-class MoveClock(Clock, event.Listener):
-    """A worker's clock. It stands still while Numba compiles, whoever's code that is."""
+class MoveClock(Clock):
+    """It stands still while Numba compiles, whoever's code that is."""
 
     interruptions = ()
 
-    def __init__(self, page: Any, plan: Plan, spill: Callable[[list[int]], None]) -> None:
-        self._page, self._plan, self._spill = page, plan, spill
-        self._compiling = 0
+    def __init__(self, page: Any, timeouts: Timeouts) -> None:
+        self._page, self._timeouts = page, timeouts
+        self._pauses = 0
         self._paused_at = self._paused_for = self._deadline = 0.0
         self._running = False
-        event.register("numba:compiler_lock", self)
+        when_imported("numba", lambda _: on_numba_event("compiler_lock", self.pause, self.go_on))
 
-    def call(self, seat: int, moves: int, function: Callable[..., Any], *arguments: Any) -> Any:
+    def call(self, moves: int, function: Callable[..., Any], *arguments: Any) -> Any:
         page = self._page
-        limit = moves * self._plan.move_timeout or self._plan.load_timeout
-        self._deadline = self.now() + limit
-        page[SEAT], page[LAST_SEAT], page[MOVES] = seat, seat, moves
-        page[DEADLINE] = self._deadline + self._paused_for
+        self._deadline = self.now() + (moves * self._timeouts.move or self._timeouts.load)
+        page[MOVES], page[DEADLINE] = moves, self._deadline + self._paused_for
         try:
             self._running = True
             answer = function(*arguments)
         finally:
             self._running = False
-            page[DEADLINE], page[SEAT] = math.inf, NOBODY
+            page[DEADLINE] = math.inf
         if self.now() > self._deadline:
-            raise Overtime(too_slow(self._plan, moves))
+            raise Overtime(self._timeouts.reason(moves))
         return answer
 
     def interrupt(self, *_: Any) -> None:
         """Break into a call that is late. That is far quicker than starting a new process."""
         if self._running and self.now() > self._deadline:
             self._running = False
-            raise Overtime(too_slow(self._plan, self._page[MOVES]))
+            raise Overtime(self._timeouts.reason(self._page[MOVES]))
 
     def now(self) -> float:
-        return (self._paused_at if self._compiling else time.monotonic()) - self._paused_for
+        return (self._paused_at if self._pauses else time.monotonic()) - self._paused_for
 
-    def played(self, actions: np.ndarray) -> None:
-        page, count = self._page, int(self._page[COUNT])
-        if len(actions) != 1:  # a batch that fails is played again game by game
-            return
-        if ACTIONS + count == SIZE:
-            self._spill(noted_actions(page))
-            count = 0
-        page[ACTIONS + count], page[COUNT] = int(actions[0]), count + 1
-
-    def on_start(self, _: Any) -> None:
-        if not self._compiling:
+    def pause(self) -> None:
+        if not self._pauses:
             self._paused_at, self._page[DEADLINE] = time.monotonic(), math.inf
-        self._compiling += 1
+        self._pauses += 1
 
-    def on_end(self, _: Any) -> None:
-        self._compiling -= 1
-        if not self._compiling:
+    def go_on(self) -> None:
+        self._pauses -= 1
+        if not self._pauses:
             self._paused_for += time.monotonic() - self._paused_at
             if self._running:
                 self._page[DEADLINE] = self._deadline + self._paused_for
 
 
-def noted_actions(page: Any) -> list[int]:
-    return [int(action) for action in page[ACTIONS : ACTIONS + int(page[COUNT])]]
+def on_numba_event(kind: str, start: Callable[[], None], end: Callable[[], None]) -> None:
+    from numba.core import event
+
+    methods = {"on_start": lambda *_: start(), "on_end": lambda *_: end()}
+    event.register(f"numba:{kind}", type("Listener", (event.Listener,), methods)())

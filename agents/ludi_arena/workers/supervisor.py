@@ -1,76 +1,187 @@
-"""Carrying on when an entrant hangs or kills its worker."""
+"""Having jobs played on one machine, and carrying on when an entrant hangs or dies.
 
-import contextlib
+A table of Ludi's own agents is played inside a worker. At any other, the game is run from here,
+and each user's agent is asked in a process of its own, so that it can disturb no other.
+"""
+
+import pickle
+import threading
+import time
+import weakref
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-from ludi_agents.specs import parse_spec
+from ludi_agents.entries import locate, runs_code
+from ludi_agents.specs import Spec, parse_spec
+from ludi_arena.faults import Fault
+from ludi_arena.guard import Move
 from ludi_arena.plan import Plan
-from ludi_arena.schedule import Job, seating
-from ludi_arena.workers import clock
+from ludi_arena.players import Player
+from ludi_arena.schedule import Job
 from ludi_arena.workers.bundle import Workspace
-from ludi_arena.workers.process import DiedError, WorkerProcess
-from ludi_arena.workers.runner import Loaded, Played
+from ludi_arena.workers.clock import Timeouts
+from ludi_arena.workers.lender import Lender
+from ludi_arena.workers.loading import Loaded, failed
+from ludi_arena.workers.process import DiedError, Process
+from ludi_arena.workers.runner import Played, Runner
 from ludi_envs.errors import LudiError
 
 _ATTEMPTS = 3
+_WORKER = "ludi_arena.workers.worker:WorkerProgram"
+_ENTRANT = "ludi_arena.workers.entrant:EntrantProgram"
 
 
 class Supervisor:
-    """One worker, started when first needed and again after each death."""
+    """Up to `size` threads may use it at once. What entrants print is passed to `printed`."""
 
-    def __init__(self, plan: Plan, workspace: Workspace) -> None:
-        self._plan, self._workspace = plan, workspace
-        self._process: WorkerProcess | None = None
-        self._closed = False
+    def __init__(
+        self,
+        plan: Plan,
+        workspace: Workspace,
+        size: int,
+        printed: Callable[[bytes], None] | None = None,
+    ) -> None:
+        self._workspace, self._printed = workspace, printed
+        self._runner = Runner(plan.make_game(), plan.seed, plan.stand_ins)
+        self._timeouts = Timeouts(plan.move_timeout, plan.load_timeout)
+        self._given = dict(zip(plan.names, workspace.specs, strict=True))
+        self._earlier = {entrant.name: entrant.identity for entrant in plan.entrants}
+        self._specs: dict[str, Spec] = {}
+        self._locating = threading.Lock()
+        self._held: weakref.WeakKeyDictionary[Process, set[str]] = weakref.WeakKeyDictionary()
+        self._lender = Lender(self._start, spares=size * plan.players)
 
-    def load(self, entrant: int) -> Loaded:
+    def load(self, name: str) -> Loaded:
         try:
-            return self._ask("load", entrant)
-        except DiedError as death:
-            return Loaded(death.fault.reason)
+            kind = self._kind(name)
+        except LudiError as error:
+            return failed(self._given[name], error)
+        with self._lender.lend([kind]) as (process,):
+            try:
+                return self._load(process, name)
+            except DiedError as death:
+                return Loaded(death.fault.reason)
 
     def play(self, job: Job) -> Played:
-        """A user's class forfeits at once if it is caught in the act. All else is tried again."""
-        seated = seating(np.array(job.numbers[:1]), len(job.members))[0].tolist()
-        specs = (self._workspace.specs[job.members[member]] for member in seated)
-        users = [seat for seat, spec in enumerate(specs) if parse_spec(spec).attribute]
-        for _ in range(_ATTEMPTS):
+        """A user's agent forfeits if its process dies. A worker's games are played again."""
+        for attempt in range(_ATTEMPTS):
             try:
-                return self._ask("play", job)
+                return self._play(job, workers_apart=attempt > 0)
             except DiedError as error:
                 death = error
-            if death.seat in users or death.fault.kind == "timeout":
-                break
-        if death.seat != clock.NOBODY and len(job.numbers) > 1:
-            singles = (job._replace(numbers=range(n, n + 1)) for n in job.numbers)
-            lines, winners = zip(*map(self.play, singles), strict=True)
-            return Played([line for (line,) in lines], b"".join(winners))
-        with contextlib.suppress(DiedError):
-            if death.seat != clock.NOBODY:
-                return self._ask("forfeit", job, death.actions, death.seat, death.fault)
-            if users and death.last_seat != clock.NOBODY:  # it broke the process it ran in
-                seat = death.last_seat if death.last_seat in users else users[0]
-                return self._ask("forfeit", job, [], seat, death.fault)
-        raise LudiError(f"a worker keeps failing, through no entrant's move: {death.fault.reason}")
+        raise LudiError(f"a worker keeps failing, through no entrant's move: {death}")
 
     def close(self) -> None:
-        """End the worker. Another thread may be waiting for it."""
-        self._closed = True
-        if process := self._process:
-            process.kill()
+        self._lender.close()
 
-    def _ask(self, method: str, *arguments: Any) -> Any:
+    def _play(self, job: Job, workers_apart: bool) -> Played:
+        played, kinds = Played([], [], []), [self._kind(name) for name in job.names]
+        if not any(kinds):
+            with self._lender.lend([None]) as (worker,):
+                for name in job.names:
+                    self._prepare(worker, name, played)
+                try:
+                    played.add(worker.ask("play", job))
+                    return played
+                except DiedError as death:
+                    if death.fault.kind != "timeout":  # else find, move by move, who is late
+                        raise
+        # Ludi's own agents share a worker, unless one of them has brought it down.
+        homes = [n if kind or workers_apart else kinds.index(None) for n, kind in enumerate(kinds)]
+        needed = sorted(set(homes))
+        for part in job._replace(together=False).parts():
+            with self._lender.lend([kinds[member] for member in needed]) as lent:
+                self._play_game(part, [lent[needed.index(member)] for member in homes], played)
+        return played
+
+    def _play_game(self, job: Job, processes: list[Process], played: Played) -> None:
+        guards = []
+        for process, name in zip(processes, job.names, strict=True):
+            fault = self._prepare(process, name, played)
+            guards.append(_RemoteGuard(process, name, not self._kind(name), fault))
+        players = [Player(self._runner.game, guard, guard.keyed) for guard in guards]
+        played.add(self._runner.play(job, players))
+        for guard in guards:
+            identity = None if guard.keyed else guard.ask("identity")
+            if isinstance(identity, dict):
+                played.identities.append((guard.name, identity))
+
+    def _prepare(self, process: Process, name: str, played: Played) -> Fault | None:
+        """Load an entrant that has loaded before, if this process lacks it."""
+        if name in self._held.get(process, ()):
+            return None
         try:
-            if self._process is None and not self._closed:
-                self._process = WorkerProcess(self._plan)
-                self._process.greet(self._workspace)
-            if self._closed or self._process is None:
-                raise LudiError("the tournament was stopped")
-            return self._process.ask((method, arguments))
-        except BaseException:
-            if self._process:
-                self._process.kill()
-            self._process = None
-            raise
+            loaded = self._load(process, name)
+        except DiedError as death:
+            if not self._kind(name):
+                raise
+            loaded = Loaded(death.fault.reason)
+        if loaded.identity:
+            played.identities.append((name, loaded.identity))
+        if not loaded.problem:
+            return None
+        path = self._specs[name].path
+        if not self._kind(name) or (path and not path.exists()):
+            raise LudiError(f"cannot load {name} any more: {loaded.problem}")
+        return Fault("error", f"could not be loaded: {loaded.problem}", loaded.traceback)
+
+    def _load(self, process: Process, name: str) -> Loaded:
+        spec, earlier, started = self._specs[name], self._earlier[name], time.monotonic()
+        if self._kind(name):
+            game = pickle.dumps(self._runner.game)
+            shared = [self._workspace.folder, *self._workspace.imports]
+            loaded = process.ask("load", spec, game, earlier, process.scratch, shared)
+            self._lender.start_seconds[name] = time.monotonic() - started
+            if loaded.problem:
+                process.kill()
+        else:
+            loaded = process.ask("load", name, spec, self._runner, earlier)
+        if not loaded.problem:
+            self._held.setdefault(process, set()).add(name)
+        return loaded
+
+    def _kind(self, name: str) -> str | None:
+        """The kind of process that an entrant needs: its own, or a worker's."""
+        if name not in self._specs:
+            with self._locating:
+                self._specs[name] = locate(parse_spec(self._given[name]))
+        return name if runs_code(self._specs[name]) else None
+
+    def _start(self, kind: str | None) -> Process:
+        if kind is None:
+            return Process(_WORKER, self._timeouts, self._workspace)
+        return Process(_ENTRANT, self._timeouts, self._workspace, self._printed)
+
+
+class _RemoteGuard:
+    """An agent in another process: a `keyed` one in a worker, or a user's in its own."""
+
+    def __init__(self, process: Process, name: str, keyed: bool, fault: Fault | None) -> None:
+        self._process, self.name, self.keyed, self._fault = process, name, keyed, fault
+
+    def begin(self, seed: int, global_seed: int) -> Fault | None:
+        return self.ask("begin", seed, global_seed)
+
+    def act(self, observation: np.ndarray, mask: np.ndarray) -> Move:
+        return self._move("act", bytearray(observation.data), bytearray(mask.data))
+
+    def choose(self, states: np.ndarray, keys: np.ndarray, n_actions: int) -> Move:
+        return self._move("choose", self.name, states, keys, n_actions)
+
+    def ask(self, method: str, *arguments: Any) -> Any:
+        """The answer, or the fault that has ended the process."""
+        if self.keyed and self._process.is_killed:
+            raise DiedError(Fault("crash", "another agent brought its worker down"))
+        try:
+            return self._fault or self._process.ask(method, *arguments)
+        except DiedError as death:
+            if self.keyed and death.fault.kind != "timeout":
+                raise
+            self._fault = death.fault
+            return death.fault
+
+    def _move(self, method: str, *arguments: Any) -> Move:
+        answer = self.ask(method, *arguments)
+        return (answer, 0.0) if isinstance(answer, Fault) else answer

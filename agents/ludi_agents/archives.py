@@ -1,0 +1,76 @@
+"""Unpacking a zip of source, within limits and never outside its own folder."""
+
+import atexit
+import contextlib
+import errno
+import functools
+import shutil
+import tempfile
+import zipfile
+from pathlib import Path
+
+from ludi_agents.file_log import digest
+from ludi_agents.sources import is_litter
+from ludi_envs.errors import LudiError, shown
+
+MAX_BYTES = 1_000_000_000
+MAX_FILES = 20_000
+
+_UTF_8 = 0x800
+_NO_ROOM = (errno.ENOSPC, errno.EFBIG, getattr(errno, "EDQUOT", errno.ENOSPC))
+
+
+def names_in(path: Path) -> list[str]:
+    """The names in a zip; none if it is no zip."""
+    try:
+        with zipfile.ZipFile(path) as archive:
+            return archive.namelist()
+    except (OSError, ValueError, NotImplementedError, zipfile.BadZipFile):
+        return []
+
+
+def unpacked(path: Path) -> Path:
+    """A folder that holds the zip's files, until this process ends."""
+    return _unpacked(path.resolve(), digest(path))
+
+
+@functools.cache
+def _unpacked(path: Path, content: str | None) -> Path:
+    scratch = tempfile.mkdtemp(prefix="ludi-")
+    atexit.register(shutil.rmtree, scratch, ignore_errors=True)
+    folder = Path(scratch).resolve() / path.name
+    folder.mkdir()
+    try:
+        with zipfile.ZipFile(path) as archive:
+            for member, target in _targets(archive, folder).items():
+                target.parent.mkdir(parents=True, exist_ok=True)
+                with archive.open(member) as source, target.open("wb") as file:
+                    shutil.copyfileobj(source, file)  # it ends at the size that was declared
+    except Exception as error:  # each kind of damage and of compression raises its own
+        shutil.rmtree(scratch, ignore_errors=True)
+        if isinstance(error, OSError) and error.errno in _NO_ROOM:
+            raise OSError(error.errno, error.strerror, scratch) from None
+        cause = "it needs a password" if "password" in str(error) else error
+        raise LudiError(f"cannot unpack {path.name}: {cause}") from None
+    return folder
+
+
+def _targets(archive: zipfile.ZipFile, folder: Path) -> dict[zipfile.ZipInfo, Path]:
+    targets, size = {}, 0
+    for member in archive.infolist():
+        name = member.filename.replace("\\", "/")
+        if not member.flag_bits & _UTF_8:
+            with contextlib.suppress(UnicodeError):  # macOS writes UTF-8 without saying so
+                name = name.encode("cp437").decode()
+        parts = [part for part in name.split("/") if part not in ("", ".")]
+        if name.startswith("/") or ".." in parts or name[1:2] == ":":
+            raise ValueError(f"{shown(name)} would lie outside its folder")
+        if parts and not name.endswith("/") and not any(map(is_litter, parts)):
+            targets[member], size = folder.joinpath(*parts), size + member.file_size
+            if not targets[member].is_relative_to(folder):  # a drive, on Windows
+                raise ValueError(f"{shown(name)} would lie outside its folder")
+            if size > MAX_BYTES or len(targets) > MAX_FILES:
+                raise ValueError(
+                    f"it passes the limit of {MAX_BYTES:,} bytes or {MAX_FILES:,} files"
+                )
+    return targets
