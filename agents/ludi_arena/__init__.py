@@ -1,16 +1,21 @@
-"""Tournaments, ratings and reports, and the evaluation of one agent."""
+"""Tournaments, ratings and reports, the evaluation of one agent, and rule sets compared."""
 
 import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from ludi_arena.comparison import compare
     from ludi_arena.evaluation import evaluate
     from ludi_arena.tournament import run_tournament
 
-__all__ = ["evaluate", "run_tournament"]
+__all__ = ["compare", "evaluate", "run_tournament"]
 
-# Imported on first use: a worker process needs neither, and must start quickly.
-_MODULES = {"evaluate": "ludi_arena.evaluation", "run_tournament": "ludi_arena.tournament"}
+# Imported on first use: a worker process needs none of them, and must start quickly.
+_MODULES = {
+    "compare": "ludi_arena.comparison",
+    "evaluate": "ludi_arena.evaluation",
+    "run_tournament": "ludi_arena.tournament",
+}
 
 
 def __getattr__(name: str) -> Any:

@@ -1,0 +1,144 @@
+"""What is measured of one rule set, from the records of its games."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ludi_agents.solver import PerfectPlay
+from ludi_arena.plan import load_plan
+from ludi_arena.stats import intervals
+from ludi_arena.stats.scoreboard import GAMES_FILE
+from ludi_envs.errors import LudiError
+from ludi_envs.game import Game
+from ludi_envs.records import Record, parse_record, record_lines, replay
+from ludi_envs.registry import require_part
+
+
+class Measure(NamedTuple):
+    title: str
+    meaning: str
+    is_rate: bool = True
+
+
+MEASURES = {
+    "draw_rate": Measure("Drawn", "How often the win is shared, when the agent plays itself."),
+    "first_seat_share": Measure(
+        "First seat", "The first seat's share of the win, when the agent plays itself."
+    ),
+    "turns": Measure("Turns", "The length of a game, in the turns of all seats.", is_rate=False),
+    "choices": Measure(
+        "Choices", "The legal actions on offer in a turn, over all its decisions.", is_rate=False
+    ),
+    "skill": Measure("Skill", "The agent's share of the win, with heuristic in every other seat."),
+    "leader_loses": Measure(
+        "Leader loses", "How often a sole leader at half time gets no share of the win."
+    ),
+}
+
+
+@dataclass
+class Sample:
+    """By deal: what was counted, and in how many games. `bounds` are of a mean that is no rate."""
+
+    sums: np.ndarray
+    games: np.ndarray
+    bounds: tuple[float, float] | None = None
+    exact: float | None = None
+
+    def add(self, deal: int, value: float) -> None:
+        self.sums[deal] += value
+        self.games[deal] += 1
+
+    @property
+    def value(self) -> float | None:
+        if self.exact is None and self.games.any():
+            return float(self.sums.sum() / self.games.sum())
+        return self.exact
+
+    def figure(self) -> dict[str, Any]:
+        value = low = high = self.value
+        if self.exact is None and value is not None:
+            low, high = self._interval()
+        return {"value": value, "low": low, "high": high, "exact": self.exact is not None}
+
+    def _interval(self) -> tuple[float, float]:
+        if self.bounds is None:
+            _, low, high = intervals.proportion(intervals.moments(self.sums, self.games))
+            return low, high
+        _, low, high = intervals.mean_interval(self.sums[self.games > 0], self.bounds)
+        return max(low, self.bounds[0]), high
+
+
+@dataclass
+class Samples:
+    """One rule set's samples, by measure and by seat, and the games that each name forfeited."""
+
+    measures: dict[str, Sample]
+    seats: list[Sample]
+    forfeits: Counter[str] = field(default_factory=Counter)
+    first_reasons: dict[str, str] = field(default_factory=dict)
+
+    def note_forfeit(self, record: Record) -> bool:
+        if forfeit := record["result"].get("forfeit"):
+            name = record["seats"][forfeit["seat"]]
+            self.forfeits[name] += 1
+            self.first_reasons.setdefault(name, forfeit["reason"])
+        return bool(forfeit)
+
+
+def read_samples(
+    game: Game, deals: int, self_play: Path, skill: Path, exact: PerfectPlay | None
+) -> Samples:
+    """From the folders of its two matches. What is `exact` takes the place of its sample."""
+    measures = {key: Sample(*np.zeros((2, deals))) for key in MEASURES}
+    seats = [measures["first_seat_share"]]
+    seats += [Sample(*np.zeros((2, deals))) for _ in range(1, game.players)]
+    samples, standing = Samples(measures, seats), require_part(game, "ludi_agents", "standing")
+    fewest, most = measures["turns"].bounds = standing.turn_range(game)
+    measures["choices"].bounds = 1, game.n_actions
+    for record in _records(self_play):
+        if not samples.note_forfeit(record):  # it says nothing of the rules
+            _add_game(samples, standing, record)
+    name = load_plan(skill).names[0]
+    for record in _records(skill):
+        samples.note_forfeit(record)
+        share = record["result"]["shares"][record["seats"].index(name)]
+        measures["skill"].add(record["deal"], share)
+    if exact:
+        measures["draw_rate"].exact, measures["turns"].exact = exact.draw_rate, exact.turns
+        for sample, share in zip(seats, exact.shares, strict=True):
+            sample.exact = share
+    if fewest == most:
+        measures["turns"].exact = float(most)
+    return samples
+
+
+def _add_game(samples: Samples, standing: Any, record: Record) -> None:
+    game, replayed = replay(record)
+    states, measures = np.array(replayed), samples.measures
+    deal, shares = record["deal"], record["result"]["shares"]
+    turns = standing.turns_played(game, states)
+    measures["draw_rate"].add(deal, max(shares) < 1)
+    for sample, share in zip(samples.seats, shares, strict=True):
+        sample.add(deal, share)
+    measures["turns"].add(deal, turns[-1])
+    _, masks = game.views(states[:-1])
+    measures["choices"].add(deal, masks.sum() / turns[-1])
+    # Half time ends a round, so that every seat has had as many turns.
+    if half_time := turns[-1] // 2 // game.players * game.players:
+        places = standing.standings(game, states[np.argmax(turns == half_time)])
+        if places.count(best := max(places)) == 1:
+            measures["leader_loses"].add(deal, shares[places.index(best)] == 0)
+
+
+def _records(folder: Path) -> Iterator[Record]:
+    path = folder / GAMES_FILE
+    for number, line in enumerate(record_lines(path)):
+        try:
+            yield parse_record(line)
+        except LudiError as error:
+            raise LudiError(f"{path}, game {number}: {error}") from None

@@ -1,0 +1,200 @@
+"""What a comparison is asked to play, as it is stored in `request.json`."""
+
+import hashlib
+import itertools
+import json
+import math
+import os
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from pydantic import TypeAdapter
+
+from ludi_agents.factory import game_of
+from ludi_agents.specs import parse_spec
+from ludi_envs.errors import LudiError, shown
+from ludi_envs.game import Game
+from ludi_envs.io.formats import check_format
+from ludi_envs.io.storage import write_text
+from ludi_envs.options import list_of, read_options, whole_number
+from ludi_envs.randomness import check_seed
+from ludi_envs.registry import game_class, require_part
+
+REQUEST_FORMAT = 1
+REQUEST_FILE = "request.json"
+MAX_RULE_SETS = 64
+MAX_GAMES = 1_000_000
+
+
+@dataclass
+class Choice:
+    """One value of a varied option."""
+
+    value: Any
+    label: str
+
+
+@dataclass
+class RuleSet:
+    game: Game
+    choices: dict[str, Choice]
+
+    @property
+    def name(self) -> str:
+        return _name(self.choices)
+
+    @property
+    def folder(self) -> str:
+        """Named by its values, so that it stays the same when others are added."""
+        words = [f"{key}-{_word(self.choices[key].value)}" for key in sorted(self.choices)]
+        return ".".join(words) or "rules"
+
+
+@dataclass
+class Request:
+    game: str
+    options: dict[str, Any]
+    vary: dict[str, list[Choice]]
+    agent: str
+    """The spec as it was given."""
+    resolved: str
+    """The spec with absolute paths. Stored, they start at the comparison's folder."""
+    games: int
+    seed: int
+
+    def rule_sets(self) -> list[RuleSet]:
+        """Every combination. Too many, or any that is invalid, is refused."""
+        if (count := math.prod(map(len, self.vary.values()))) > MAX_RULE_SETS:
+            raise LudiError(
+                f"these values make {count:,} combinations; the limit is {MAX_RULE_SETS}"
+            )
+        rule_sets = []
+        for combination in itertools.product(*self.vary.values()):
+            choices = dict(zip(self.vary, combination, strict=True))
+            rules = self.options | {key: choice.value for key, choice in choices.items()}
+            try:
+                game = game_class(self.game).from_stored(rules)
+                if game.players == 1:
+                    raise LudiError("a comparison needs players of 2 or more")
+            except LudiError as error:
+                raise LudiError(f"cannot play {_name(choices)}: {error}") from None
+            rule_sets.append(RuleSet(game, choices))
+        return rule_sets
+
+    def continuing(self, old: "Request", folder: Path) -> "Request":
+        """This request, if it leaves the games of `old` a part of it."""
+        pairs = {key: (getattr(old, key), getattr(self, key)) for key in ("game", "seed")}
+        pairs["what varies"] = sorted(old.vary), sorted(self.vary)
+        if old.resolved != self.resolved:
+            pairs["agent"] = old.agent, self.agent
+        for key in old.options | self.options:
+            pairs[key] = old.options.get(key, "not set"), self.options.get(key, "not set")
+        changes = [
+            f"{k} was {shown(a)} and is now {shown(b)}" for k, (a, b) in pairs.items() if a != b
+        ]
+        if self.games < old.games:
+            changes.append(f"games was {old.games} and is now {self.games}, but can only grow")
+        if changes:
+            raise LudiError(
+                f"cannot resume {folder}: {'; '.join(changes)}. "
+                "Only more games or other values of the same options extend a comparison"
+            )
+        return replace(self, agent=old.agent)  # the records know it by that name
+
+    def save(self, folder: Path) -> None:
+        stored = replace(self, resolved=str(parse_spec(self.resolved).seen_from(folder)))
+        data = {"format": REQUEST_FORMAT, **asdict(stored)}
+        write_text(folder / REQUEST_FILE, json.dumps(data, indent=2))
+
+
+def read_request(
+    env: Any,
+    vary: Any,
+    options: Mapping[str, Any],
+    agent: Any = "expert",
+    games: int | None = None,
+    seed: int = 0,
+) -> Request:
+    """A user's arguments, checked. Files that options name are read now."""
+    kind = game_class(env) if isinstance(env, str) else type(game_of(env))
+    if not isinstance(vary, Mapping):
+        raise LudiError(f"vary maps each option to a list of its values, not {shown(vary)}")
+    for key in vary:
+        if key in options:
+            raise LudiError(f"{key} is both varied and set: leave out one of the two")
+    if not isinstance(env, str):
+        options = {k: v for k, v in game_of(env).given.items() if k not in vary} | dict(options)
+    if not isinstance(agent, str | os.PathLike):
+        raise LudiError(
+            'the agent is a spec such as "expert" or "agent.py:Agent", from which other '
+            f"processes can build it, not {shown(agent)}"
+        )
+    checked = read_options(kind.declared_options, options)
+    usual_games = require_part(kind, "ludi_agents", "standing").GAMES_TO_COMPARE
+    return Request(
+        kind.id,
+        _plain({key: checked[key] for key in options}),
+        {key: _choices(kind, key, values) for key, values in vary.items()},
+        os.fspath(agent),
+        str(parse_spec(agent).relative_to(Path())),
+        whole_number("games", usual_games if games is None else games, 1, MAX_GAMES),
+        check_seed(seed),
+    )
+
+
+def load_request(folder: Path) -> Request:
+    path = folder / REQUEST_FILE
+    if not path.is_file():
+        raise LudiError(f"{folder} is not a comparison's folder: it has no {REQUEST_FILE}")
+    try:
+        data = json.loads(path.read_bytes())
+        check_format(path, data["format"], REQUEST_FORMAT)
+        request = TypeAdapter(Request).validate_python(data)
+    except LudiError:
+        raise
+    except (ValueError, TypeError, KeyError, RecursionError):
+        raise LudiError(f"{path} is damaged") from None
+    if not (0 < request.games <= MAX_GAMES and all(request.vary.values())):
+        raise LudiError(f"{path} is damaged")
+    return replace(request, resolved=str(parse_spec(request.resolved).relative_to(folder)))
+
+
+def as_typed(value: Any) -> str:
+    """An option's value as a command takes it."""
+    return value if isinstance(value, str) else json.dumps(value, separators=(",", ":"))
+
+
+def _choices(kind: type[Game], key: str, values: Any) -> list[Choice]:
+    if isinstance(values, range):
+        values = list(values[: MAX_RULE_SETS + 1])
+    values = list_of(f"the values of {key}", values, None, "values")
+    if not 1 <= len(values) <= MAX_RULE_SETS:
+        raise LudiError(
+            f"{key} needs 1 to {MAX_RULE_SETS} values: that many combinations is the limit"
+        )
+    choices: list[Choice] = []
+    for number, given in enumerate(values, 1):
+        value = _plain(read_options(kind.declared_options, {key: given})[key])
+        label = as_typed(value)
+        if isinstance(value, list):
+            label = Path(given).name if kind.option(key).names_a_file(given) else f"list {number}"
+        if any(value == choice.value for choice in choices):
+            raise LudiError(f"{key} has the value {label} twice")
+        choices.append(Choice(value, label))
+    return choices
+
+
+def _plain(value: Any) -> Any:
+    """As it will come back from the file."""
+    return json.loads(json.dumps(value))
+
+
+def _name(choices: Mapping[str, Choice]) -> str:
+    return ", ".join(f"{key}={choice.label}" for key, choice in choices.items()) or "these rules"
+
+
+def _word(value: Any) -> str:
+    text = as_typed(value)
+    return hashlib.sha256(text.encode()).hexdigest()[:8] if isinstance(value, list) else text
