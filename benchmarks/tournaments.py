@@ -1,19 +1,25 @@
 """The tables of docs/tournaments.md.
 
-python benchmarks/tournaments.py [speed] [workers] [coverage] [sprt]
+python benchmarks/tournaments.py [speed] [workers] [competition] [coverage] [sprt]
 """
 
+import contextlib
+import json
+import os
+import runpy
 import subprocess
 import sys
 import tempfile
 import time
 from pathlib import Path
 
+import psutil
 from markdown_table import row
 from simulated_games import coverage as simulate_coverage
 from simulated_games import sprt_outcomes
 
 from ludi_arena import evaluate
+from ludi_envs import make_game
 
 SLOW_AGENT = """
 import time
@@ -24,6 +30,25 @@ class Agent:
         while time.process_time() < end:
             pass
         return 0
+"""
+# With no seed_game, so it is built anew, and reads its weights again, for every game.
+TORCH_AGENT = """
+import torch
+from torch import nn
+
+def network(inputs, actions):
+    layers = nn.Linear(inputs, 64), nn.ReLU(), nn.Linear(64, 64), nn.ReLU(), nn.Linear(64, actions)
+    return nn.Sequential(*layers)
+
+class Agent:
+    def __init__(self):
+        self.network = network({inputs}, {actions})
+        self.network.load_state_dict(torch.load("weights.pt"))
+
+    @torch.no_grad()
+    def act(self, observation, action_mask):
+        scores = self.network(torch.from_numpy(observation))
+        return scores.masked_fill(torch.from_numpy(action_mask == 0), -1e9).argmax()
 """
 # In a process of its own, so that the peak is this tournament's alone.
 MEASURED = """
@@ -71,6 +96,54 @@ def workers():
         row(games, f"{one:.1f} s", f"{two:.1f} s", f"{one / two:.2f}×")
 
 
+def competition(games=("Bistrio", "PictoRace"), entrants=30, each=100):
+    header(f"{entrants} torch entrants", "games", "moves", "time", "CPU time", "memory", "resident")
+    for game in games:
+        with tempfile.TemporaryDirectory() as folder:
+            write_entries(Path(folder) / "entries", make_game(game), entrants)
+            options = "--entries=entries", f"--games={each}", "--workers=2", "--out=t"
+            command = [sys.executable, "-m", "ludi_cli", "tournament", game, *options]
+            seconds, cpu, memory, resident = watched(command, folder)
+            results = json.loads((Path(folder) / "t" / "results.json").read_text())
+        assert results["finished"]
+        assert not results["forfeits"]
+        moves = sum(timing["moves"] for timing in results["timings"])
+        figures = f"{seconds:.0f} s", f"{cpu:.0f} s", f"{memory:.1f} GB", f"{resident:.1f} GB"
+        row(game, f"{results['games']:,}", f"{moves:,}", *figures)
+
+
+def write_entries(folder, game, count):
+    """Untrained networks, whose races nearly all last until the turn limit."""
+    import torch
+
+    sizes = {"inputs": game.layout.size, "actions": game.n_actions}
+    for number in range(count):
+        entry = folder / f"student{number:02}"
+        entry.mkdir(parents=True)
+        (entry / "agent.py").write_text(TORCH_AGENT.format(**sizes))
+        torch.manual_seed(number)
+        network = runpy.run_path(entry / "agent.py")["network"](**sizes)
+        torch.save(network.state_dict(), entry / "weights.pt")
+
+
+def watched(command, folder):
+    """The seconds and CPU seconds of a command, and the peak gigabytes of all its processes.
+
+    The first peak counts a shared library once, and the second once for each process.
+    """
+    start, cpu, memory, resident = time.perf_counter(), sum(os.times()[2:4]), 0, 0
+    with psutil.Popen(command, cwd=folder, stdout=subprocess.DEVNULL) as process:
+        while True:
+            with contextlib.suppress(psutil.Error):  # one of them has just ended
+                held = [p.memory_full_info() for p in (process, *process.children(recursive=True))]
+                memory = max(memory, sum(getattr(part, "pss", part.uss) for part in held))
+                resident = max(resident, sum(part.rss for part in held))
+            with contextlib.suppress(psutil.TimeoutExpired):
+                process.wait(5)
+                break
+    return time.perf_counter() - start, sum(os.times()[2:4]) - cpu, memory / 1e9, resident / 1e9
+
+
 def coverage():
     header("true ratings", "seats", "deals", "luck kept by", "ratings", "pairings", "seats' shares")
     four, five = [0, 50, 100, 300], [0, 30, 60, 120, 240]
@@ -115,8 +188,10 @@ def header(*titles):
     row(*["---"] * len(titles))
 
 
+SECTIONS = speed, workers, competition, coverage, sprt
+
 if __name__ == "__main__":
-    sections = {section.__name__: section for section in (speed, workers, coverage, sprt)}
+    sections = {section.__name__: section for section in SECTIONS}
     if unknown := set(sys.argv[1:]) - set(sections):
         sys.exit(f"unknown section {unknown.pop()!r}; choose from: {', '.join(sections)}")
     for name in sys.argv[1:] or sections:

@@ -164,7 +164,7 @@ def _definitions_in(files: list[Path]) -> list[_Definition]:
 
 @functools.lru_cache(1000)
 def _definitions(path: Path, content: str | None) -> list[_Definition]:
-    found = {}
+    found: dict[str, _Definition] = {}
     for node in _statements(read_code(path).body):
         names = [node.name] if isinstance(node, ast.ClassDef | ast.FunctionDef) else _assigned(node)
         parts = (part for part in ast.walk(node) if isinstance(part, ast.Name | ast.Attribute))

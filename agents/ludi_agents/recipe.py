@@ -61,7 +61,7 @@ class Recipe:
 
 def parameters_of(builder: Any) -> dict[str, inspect.Parameter] | None:
     """What a class or function takes, or `None` if it does not say."""
-    how = {}
+    how: dict[str, Any] = {}
     if sys.version_info >= (3, 14):  # an annotation may name what only a type checker imports
         import annotationlib
 

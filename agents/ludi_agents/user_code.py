@@ -8,6 +8,7 @@ import importlib.util
 import sys
 import traceback
 from collections.abc import Iterator
+from dataclasses import replace
 from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
 from pathlib import Path
 from types import FrameType, ModuleType
@@ -17,6 +18,8 @@ from ludi_agents.file_log import WRITTEN, FileLog, digest, is_settled, logging_f
 from ludi_agents.sources import Sources, code_folders, is_library
 from ludi_agents.specs import Spec, module_file
 from ludi_envs.errors import LudiError, printable, unknown_name
+
+_LOGS = (".log", ".txt", ".csv", ".jsonl")  # these count only if the import itself reads them
 
 
 class _Import(NamedTuple):
@@ -123,11 +126,12 @@ def as_main(module: str) -> Iterator[None]:
 
 def _import(spec: Spec, outdated: list[Path]) -> _Import:
     folders = code_folders(spec)
-    named = [path.resolve() for path in Sources(spec).files]
-    files = {path: noted for path in named if path.suffix == ".py" and (noted := digest(path))}
-    if outdated or any(map(_was_edited_since_import, files)):
+    named = [path.resolve() for path in Sources(replace(spec, options={})).files]
+    files = {path: noted for path in named if path.suffix not in _LOGS and (noted := digest(path))}
+    code = [path for path in files if path.suffix == ".py"]
+    if outdated or any(map(_was_edited_since_import, code)):
         _forget({*outdated, *files})
-    fresh = [path for path in files if not is_settled(path.stat())]
+    fresh = [path for path in code if not is_settled(path.stat())]
     _remove_byte_code(fresh)  # Python tells by the second whether it is stale
     try:
         with _importing_from(spec, folders or [Path.cwd()]), logging_files(files, *open_logs()):

@@ -165,6 +165,9 @@ def entries_in(folder: Path, start: Path, taken: Collection[str]) -> list[Entran
             continue
         if path.is_dir() or path.suffix.lower() in (".py", ".zip"):
             name = _plain(path.name if path.is_dir() else path.stem) or "#"
+            if name in entrants:
+                message = f"two entries are called {name}: {path.name} gets a number after its name"
+                warnings.warn(printable(message), LudiWarning, stacklevel=2)
             if name not in taken:
                 name, given = _unique(name, {*entrants, *taken}), relative_path(path, start)
                 given = given if "/" in given else f"./{given}"

@@ -1,6 +1,7 @@
 """Running a tournament: load the entrants, play what the records lack, and report."""
 
 import contextlib
+import dataclasses
 import os
 import tempfile
 import warnings
@@ -195,7 +196,7 @@ class Tournament:
         staying = [
             e for e in self.plan.entrants if e.name in old.names or not self.plan.skip_broken
         ]
-        likely = Plan(**vars(self.plan) | {"entrants": staying or self.plan.entrants})
+        likely = dataclasses.replace(self.plan, entrants=staying or self.plan.entrants)
         if causes := resuming.differences(old, likely):
             raise resuming.refusal(self.folder, causes)
         return old

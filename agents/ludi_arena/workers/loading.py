@@ -37,6 +37,6 @@ def attempt(spec: Spec, load: Callable[[], Loaded]) -> Loaded:
         warnings.showwarning = show
 
 
-def failed(spec: Spec, error: BaseException) -> Loaded:
+def failed(spec: Spec | str, error: BaseException) -> Loaded:
     text = str(error).removeprefix(f"cannot load {spec}: ")
     return Loaded(one_line(text or type(error).__name__), traceback_of(error.__cause__ or error))

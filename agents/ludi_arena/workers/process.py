@@ -55,6 +55,7 @@ class Process:
         self.scratch = Path(self._scratch.name).resolve()
         self._killing, self._ended = threading.Lock(), threading.Event()
         self._is_greeted = self._was_late = False
+        self._page: Any = None
         self._listener: threading.Thread | None = None
         started: Future[subprocess.Popen] = Future()
         arguments = started, workspace, printed
