@@ -4,6 +4,7 @@ from pathlib import Path
 import pytest
 
 from ludi_arena import run_tournament
+from ludi_cli.play import advice
 from ludi_cli.play.record_file import RecordFile
 from ludi_envs import LudiError, records
 from release.support import ludi
@@ -51,6 +52,20 @@ def test_the_filters_count_as_the_standings_do(cup):
     for item in forfeited:
         assert item["seats"] == records.read_record(folder / "games.jsonl", item["game"])["seats"]
         assert item["result"].startswith("shaky forfeits.")
+
+
+def test_a_game_that_a_stand_in_finished_replays(cup):
+    folder, _ = cup
+    for item in listed(folder, "--result", "forfeited"):
+        history = RecordFile(folder).history(item["game"])
+        assert history.game.shares(history.state) is not None
+        assert any(m.caption.startswith("stand-in for shaky: ") for m in history.moments)
+        assert "A random stand-in finished the game for shaky." in history.result()
+        assert "shaky wins" not in history.result()
+        assert not any(words.startswith("shaky") for _, words in advice.mistakes(history))
+    printed = ludi("replay", folder, "--result", "forfeited", "--terminal")
+    assert "out of \\x1b[31morder" in printed
+    assert "\x1b" not in printed
 
 
 @pytest.mark.parametrize(

@@ -180,7 +180,8 @@ async function askForHint() {
     const hint = await ask("hint", { agent: byId("adviser").value });
     if (asked !== task) return;
     showHint(hint);
-    pointAt(hint.action).focus({ preventScroll: true });
+    const hasWaited = [document.body, byId("hint")].includes(document.activeElement);
+    if (hasWaited) pointAt(hint.action).focus({ preventScroll: true });
   } catch (error) {
     if (asked === task) showHint({ words: `Error: ${error.message}` });
   }
