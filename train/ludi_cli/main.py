@@ -8,7 +8,14 @@ from typing import Annotated, Any
 
 import typer
 
-from ludi_cli import arena_commands, list_command, play_commands, solve_command, train_commands
+from ludi_cli import (
+    arena_commands,
+    compare_command,
+    list_command,
+    play_commands,
+    solve_command,
+    train_commands,
+)
 
 app = typer.Typer(
     help="Environments, agents and tournaments for Bistrio and Picto Race.",
@@ -18,7 +25,14 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for _module in (train_commands, arena_commands, solve_command, play_commands, list_command):
+for _module in (
+    train_commands,
+    arena_commands,
+    compare_command,
+    solve_command,
+    play_commands,
+    list_command,
+):
     for _name, _command in _module.COMMANDS.items():
         app.command(_name)(_command)
 
