@@ -3,12 +3,14 @@ import pytest
 from scipy.stats import chisquare
 
 import plain_rules
-from cases import BISTRIO_VARIANTS, RACE_VARIANTS, VARIANTS, playout
+from cases import BISTRIO_VARIANTS, RACE_VARIANTS, VARIANTS, playout, some_states
 from ludi_agents import make_agent
+from ludi_agents.bistrio.odds import KEEP_INDEX, after_reroll
 from ludi_agents.race import routes
 from ludi_arena import evaluate
 from ludi_envs import make_game
 from ludi_envs.bistrio import score
+from ludi_envs.bistrio.constants import HAND_INDEX
 
 
 @pytest.mark.parametrize(("env_id", "rules"), VARIANTS)
@@ -72,3 +74,56 @@ def test_the_race_heuristic_finishes_quickly_and_beats_random():
     assert alone["moves_per_game"] - 1 <= 7.2  # placing is not a turn; unfinished games count 50
     match = evaluate("PictoRace", "heuristic", 2000)
     assert match["wins"] >= 0.99 * match["games"]
+
+
+RACES = [
+    {},
+    {"variant": "jungle_hard", "players": 3, "stages": 4},
+    {"variant": "small", "share_tiles": False, "players": 4, "stages": 1},
+    {"share_tiles": True, "players": 3, "stages": 6, "fixed_stages": True},
+    {"stages": 2, "slides": "unlimited", "tiebreak": "stages"},
+]
+
+
+@pytest.mark.bounds
+@pytest.mark.parametrize("rules", RACES, ids=str)
+def test_the_race_heuristic_misses_no_better_slide(rules):
+    game = make_game("PictoRace", max_turns=8, **rules)
+    states = some_states(game, np.random.default_rng(0), 400)
+    states = states[~game.is_over(states)]
+    agent, work = make_agent("heuristic", game), routes.new_workspace()
+    actions, slid = agent.choose(states, np.arange(len(states))), 0
+    for key, (state, action) in enumerate(zip(states, actions, strict=True)):
+        assert agent.choose_one(state, key) == action
+        legal, costs = np.flatnonzero(game.mask(state)), np.zeros(game.n_actions, np.int64)
+        routes.costs_after(game.rules, state, game.to_move(state), legal, costs, work)
+        moves, costs = legal < game.rules.size**2, costs[: len(legal)]
+        (chosen,) = costs[legal == action]
+        if costs.min() < routes.MISSED:
+            assert chosen == costs.min()
+            must_slide = chosen not in costs[moves]
+            assert must_slide == (action not in legal[moves])
+            slid += must_slide
+        elif costs.min() // routes.MISSED < costs[moves].min(initial=10**6) // routes.MISSED:
+            assert chosen == costs.min() or not moves.any()
+    assert slid > 5
+
+
+@pytest.mark.bounds
+@pytest.mark.parametrize("variant", ["standard", "set_aside"])
+def test_bistrio_takes_the_best_next_throw_at_any_prices(variant):
+    prices = {"line_points": 7, "hollow_square_points": 4, "full_square_points": 90}
+    game, rng = make_game("Bistrio", players=1, variant=variant, **prices), np.random.default_rng(0)
+    agent, states = make_agent("heuristic", game), some_states(game, rng, 25)
+    for state in states[~game.is_over(states)]:
+        points, scores = game.layout.read(game.observe(state), "score"), game.scoring.table
+        worth = after_reroll(
+            np.where(game.options["must_improve"] & (scores <= points), 0.0, scores)
+        )
+        legal = np.flatnonzero(game.mask(state))
+        hands = HAND_INDEX[tuple(np.reshape(game.dump(state)["dice"], (3, 3)).T)]
+        values = worth[tuple(KEEP_INDEX[hands[c], legal >> 3 * c & 7] for c in range(3))]
+        values[0] = points
+        action = agent.act(game.observe(state), game.mask(state))
+        assert values[legal == action] == pytest.approx([values.max()], rel=1e-4)
+        assert agent.choose_one(state, 0) == action

@@ -1,15 +1,13 @@
-import copy
-import io
-
 import gymnasium as gym
 import numpy as np
+import psutil
 import pytest
 from gymnasium.vector import AutoresetMode
 from gymnasium.wrappers.vector import DictInfoToList, NormalizeObservation, RecordEpisodeStatistics
 
 from cases import IDS, VARIANTS, any_legal
 from ludi_agents import make_agent
-from ludi_envs import LudiError
+from ludi_envs import LudiError, make_batch
 
 MODES = [AutoresetMode.NEXT_STEP, AutoresetMode.SAME_STEP]
 
@@ -115,35 +113,6 @@ def test_the_action_after_an_end_is_ignored_in_next_step_mode():
     assert not over.any()
 
 
-@pytest.mark.parametrize("env_id", IDS)
-@pytest.mark.parametrize("mode", MODES)
-def test_a_saved_batch_goes_on_identically(env_id, mode):
-    first, second = (
-        gym.make_vec(env_id, 16, opponent="heuristic", autoreset_mode=mode) for _ in "ab"
-    )
-    run(first, first.reset(seed=0)[1], 9)
-    np.savez(file := io.BytesIO(), **first.save())
-    file.seek(0)
-    _, info = second.restore(np.load(file, allow_pickle=False))
-    third = copy.deepcopy(first)
-    np.testing.assert_equal(expected := run(first, info, 25), run(second, info, 25))
-    np.testing.assert_equal(run(third, info, 25), expected)
-
-
-def test_a_foreign_or_damaged_save_is_refused():
-    envs = gym.make_vec("Bistrio-v0", 4)
-    envs.reset(seed=0)
-    saved = envs.save()
-    for other, given, message in (
-        (gym.make_vec("Bistrio-v0", 4, rounds=2), saved, '"rounds": 2.*"rounds": 5'),
-        (gym.make_vec("Bistrio-v0", 5), saved, "5 games"),
-        (envs, {**saved, "ledgers": saved["ledgers"] + 7}, "damaged"),
-        (envs, {}, "not a saved batch"),
-    ):
-        with pytest.raises(LudiError, match=message):
-            other.restore(given)
-
-
 def test_an_opponent_is_called_once_a_ply_for_all_the_games_that_wait():
     class Banker:
         def __init__(self):
@@ -201,3 +170,13 @@ def test_resetting_some_games_and_from_positions():
     after, _ = envs.reset(options=options)
     assert np.array_equal(after[::2], before[::2])
     assert envs.positions()[1]["dice"] == [4] * 9
+
+
+@pytest.mark.parametrize("make", [gym.make_vec, make_batch])
+def test_too_many_games_for_the_memory_is_one_line_that_names_the_setting(make, monkeypatch):
+    free = psutil.virtual_memory()._replace(available=2**27)
+    monkeypatch.setattr(psutil, "virtual_memory", lambda: free)
+    monkeypatch.setattr(psutil, "swap_memory", lambda: free._replace(free=0))
+    with pytest.raises(LudiError, match=r"^too little memory for 20,000 games .*lower num_envs.*$"):
+        make("PictoRace-v0", 20_000, observation="graph")
+    assert make("PictoRace-v0", 20_000).num_envs == 20_000

@@ -192,3 +192,42 @@ def test_gymnasiums_own_subprocess_batch(env_id):
     assert observations[1].tolist() == episode(gym.make(env_id), 4)[0]
     assert not envs.step(info["action_mask"].argmax(axis=1))[4]["illegal_action"].any()
     envs.close()
+
+
+@pytest.mark.parametrize("answer", [int, np.array, lambda a: np.array([[a]], np.float32)])
+def test_a_function_is_an_opponent(answer):
+    def first_legal(observation, action_mask):
+        return answer(action_mask.argmax())
+
+    env = gym.make("PictoRace-v0", opponent=first_legal, max_turns=3)
+    by_object = gym.make("PictoRace-v0", opponent=Recorder(env.unwrapped.game), max_turns=3)
+    assert episode(env, 0) == episode(by_object, 0)
+
+
+def test_a_function_that_cannot_play_is_named():
+    def half(observation, action_mask):
+        return np.array([0.5])
+
+    with pytest.raises(LudiError, match=r"<lambda> must take \(observation, action_mask\)"):
+        gym.make("Bistrio-v0", opponent=lambda observation: 0)
+    with pytest.raises(LudiError, match="half made a bad move"):
+        gym.make("Bistrio-v0", opponent=half, seat=1).reset()
+
+
+@pytest.mark.parametrize("make", [gym.make, gym.make_vec])
+def test_an_environment_says_who_is_seated_now(make):
+    env = make("Bistrio-v0", players=3, seat=2).unwrapped
+    assert (env.opponent, env.fixed_seat, make("Bistrio-v0").unwrapped.fixed_seat) == (
+        "random",
+        2,
+        None,
+    )
+    env.set_opponent(["heuristic", "random"])
+    with pytest.raises(LudiError):
+        env.set_opponent("nobody")
+    assert env.opponent == ["heuristic", "random"]
+
+
+def test_a_synchronous_batch_leaves_the_class_metadata_alone():
+    gym.make_vec("Bistrio-v0", 2, "sync", {"autoreset_mode": "SameStep"})
+    assert "autoreset_mode" not in gym.make("Bistrio-v0").metadata

@@ -110,3 +110,24 @@ def test_misuse_is_a_clear_error():
         with pytest.raises(LudiError, match=str(action)):
             env.step(action)
     assert env.position() == before
+
+
+@pytest.mark.parametrize(
+    "stopped", [["player_0"], ["player_2"], ["player_0", "player_1", "player_2"]]
+)
+@pytest.mark.parametrize("flags", ["truncations", "terminations"])
+def test_agents_take_a_dead_step_after_outside_code_ends_their_game(stopped, flags):
+    env = make_aec("Bistrio-v0", players=3)
+    env.reset(seed=0)
+    getattr(env, flags).update(dict.fromkeys(stopped, True))
+    retired = []
+    for agent in env.agent_iter(20):
+        over = any(env.last()[2:4])
+        if over:
+            with pytest.raises(LudiError, match="only action is None"):
+                env.step(0)
+            retired.append(agent)
+        env.step(None if over else 0)
+    assert (sorted(retired), env.agents) == (env.possible_agents, [])
+    env.reset(seed=0)
+    assert len(finish(env)[0]) > 15

@@ -7,10 +7,12 @@ from sb3_contrib import MaskablePPO
 from sb3_contrib.common.maskable.utils import get_action_masks
 from stable_baselines3.common import env_util
 from stable_baselines3.common.env_checker import check_env
-from stable_baselines3.common.vec_env import SubprocVecEnv, VecMonitor, VecNormalize
+from stable_baselines3.common.evaluation import evaluate_policy
+from stable_baselines3.common.vec_env import DummyVecEnv, SubprocVecEnv, VecMonitor, VecNormalize
 
 from cases import IDS, VARIANTS, any_legal
 from ludi_agents import make_agent
+from ludi_envs import LudiWarning
 from ludi_train import make_vec_env
 
 SMALL = {"n_steps": 16, "batch_size": 16, "n_epochs": 1, "seed": 0}
@@ -76,3 +78,71 @@ def test_opponents_are_swapped_by_method_and_not_by_attribute():
     envs.env_method("set_opponent", "heuristic")
     envs.reset()
     assert np.mean([position["scores"][0] for position in envs.env_method("position")]) > 10
+
+
+# Stable-Baselines3 takes any three axes for a photograph, and advises against any two.
+@pytest.mark.filterwarnings(
+    "ignore:It seems that your observation", "ignore:The minimal resolution"
+)
+@pytest.mark.filterwarnings("ignore:Treating image space", "ignore:.* unconventional shape")
+@pytest.mark.parametrize(
+    ("form", "policy"), [("planes", "MlpPolicy"), ("graph", "MultiInputPolicy")]
+)
+def test_the_boards_pass_sb3s_checker_and_train(form, policy):
+    check_env(gym.make("PictoRace-v0", observation=form))
+    envs = make_vec_env("PictoRace-v0", 2, observation=form, illegal_action="raise", max_turns=3)
+    assert MaskablePPO(policy, envs, **SMALL).learn(32).num_timesteps == 32
+
+
+@pytest.mark.parametrize("form", ["flat", "graph"])
+def test_the_native_batch_keeps_the_contract_of_sb3s_own(form):
+    options = {"observation": form, "max_turns": 2}
+    ours = make_vec_env("PictoRace-v0", 3, **options)
+    theirs = DummyVecEnv([lambda: gym.make("PictoRace-v0", **options)] * 3)
+    for envs in (ours, theirs):
+        envs.reset()
+        envs.set_attr("note", "mine", indices=[0, 2])
+        assert envs.get_attr("note", [2]) == envs.env_method("get_wrapper_attr", "note", indices=0)
+        assert (envs.has_attr("action_masks"), envs.has_attr("nothing")) == (True, False)
+        with pytest.raises(IndexError):
+            envs.get_attr("seat", 3)
+        with pytest.raises(AttributeError):
+            envs.get_attr("note", 1)
+
+    def both(call):
+        np.testing.assert_equal(call(ours), call(theirs))
+
+    for row in range(3):
+        both(lambda envs, row=row: envs.env_method("reset", seed=row + 5, indices=row))
+    for ply in range(1, 8):
+        for name in ("seat", "opponent", "observation_space", "action_space", "render_mode"):
+            assert ours.get_attr(name) == theirs.get_attr(name)
+        both(lambda envs: [method() for method in envs.get_attr("action_masks", [2, 0])])
+        both(lambda envs: envs.env_method("position", indices=-1))
+        actions = get_action_masks(ours).argmax(axis=1)
+        (*arrays, infos), (*expected, their_infos) = ours.step(actions), theirs.step(actions)
+        np.testing.assert_equal(arrays, expected)
+        if ply % 3 == 0:
+            assert arrays[2].all()
+            both(lambda envs: envs.reset_infos)
+            for info in (*infos, *their_infos):
+                del info["action_mask"]  # ours is always the mask of the observation returned
+        np.testing.assert_equal(infos, their_infos)
+
+
+def test_a_missing_seed_is_drawn_and_reported():
+    envs = make_vec_env("PictoRace-v0", 2, seed=0)
+    with_seed_0, seeds = envs.reset(), [envs.seed(), envs.seed(None)]
+    drawn = envs.reset()
+    assert seeds[0] != seeds[1]
+    assert not np.array_equal(drawn, with_seed_0)
+    envs.seed(seeds[1][0])
+    np.testing.assert_equal(envs.reset(), drawn)
+
+
+@pytest.mark.parametrize("make", [gym.make, make_vec_env])
+def test_evaluating_without_masks_is_pointed_out(make):
+    env = make("PictoRace-v0")
+    with pytest.warns(LudiWarning, match="mask") as said:
+        evaluate_policy(MaskablePPO("MlpPolicy", env, **SMALL), env, warn=False)
+    assert len(said) == 1
