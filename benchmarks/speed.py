@@ -5,138 +5,50 @@ Needs the `peers` dependency group. Choosing the learner's legal actions is neve
 
 import argparse
 import contextlib
+import functools
+import io
+import json
 import os
+import re
 import statistics
 import subprocess
 import sys
+import tarfile
 import tempfile
 import time
 import tracemalloc
 import warnings
 from collections.abc import Callable, Iterator
+from pathlib import Path
 
 import gymnasium as gym
-import numpy as np
+import steppers
 from markdown_table import row, table
+from steppers import Stepper, every_seat, one_round, single, turn_by_turn, vector, warmed_up
 
-import ludi_envs
-
-GAMES = {"Bistrio": "Bistrio-v0", "Picto Race": "PictoRace-v0"}
-BATCH = 1024
+ROOT = Path(__file__).parents[1]
+PAGE = ROOT / "docs" / "performance.md"
+RELEASE = "d88d76c"
+DICE, RACE = "Bistrio-v0", "PictoRace-v0"
+GAMES = {"Bistrio": DICE, "Picto Race": RACE}
 ROUNDS = 7
-SECONDS = 0.1  # of timed work in each round
-
-# Plays one untimed choice and one timed call; returns the steps made and the seconds they took.
-Stepper = Callable[[], tuple[int, float]]
-Chooser = Callable[[np.ndarray, np.random.Generator], np.ndarray]
 
 
-def legal_actions(masks: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    ranks = masks.cumsum(axis=-1, dtype=np.int16)
-    return (ranks > rng.integers(ranks[..., -1:], dtype=np.int16)).argmax(axis=-1)
+def medians(*rounds: Callable[[], float], count: int = ROUNDS) -> list[float]:
+    """Each one's median rate. They take turns, so that drift touches all alike."""
+    samples = [[measure() for measure in rounds] for _ in range(count)]
+    return [statistics.median(own) for own in zip(*samples, strict=True)]
 
 
-def guessed_actions(masks: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """The same choice, by guessing first. It leaves far more of the processor's cache alone."""
-    actions = rng.integers(masks.shape[1], size=len(masks))
-    wrong = masks[np.arange(len(masks)), actions] == 0
-    actions[wrong] = legal_actions(masks[wrong], rng)
-    return actions
-
-
-def batch_stepper(
-    env_id: str, size: int = BATCH, choose: Chooser = legal_actions, **options: object
-) -> Stepper:
-    env, rng = gym.make_vec(env_id, num_envs=size, **options), np.random.default_rng(0)
-    info = env.reset(seed=0)[1]
-
-    def step() -> tuple[int, float]:
-        nonlocal info
-        actions = choose(info["action_mask"], rng)
-        started = time.perf_counter()
-        info = env.step(actions)[4]
-        return size, time.perf_counter() - started
-
-    return step
-
-
-def pgx_stepper(name: str, choose: Chooser = legal_actions) -> Stepper:
-    os.environ["JAX_PLATFORMS"] = "cpu"
-    import jax
-    import pgx
-    from pgx.experimental import auto_reset
-
-    env, rng = pgx.make(name), np.random.default_rng(0)
-    advance = jax.jit(jax.vmap(auto_reset(env.step, env.init)))
-    key = jax.random.PRNGKey(0)
-    state = jax.jit(jax.vmap(env.init))(jax.random.split(key, BATCH))
-
-    def step() -> tuple[int, float]:
-        nonlocal state, key
-        key, drawn = jax.random.split(key)
-        actions = choose(np.asarray(state.legal_action_mask), rng).astype(np.int32)
-        inputs = jax.block_until_ready((jax.device_put(actions), jax.random.split(drawn, BATCH)))
-        started = time.perf_counter()
-        state = jax.block_until_ready(advance(state, *inputs))
-        return BATCH, time.perf_counter() - started
-
-    return step
-
-
-def single_stepper(env_id: str) -> Stepper:
-    env, rng = gym.make(env_id), np.random.default_rng(0)
-    info, everything = env.reset(seed=0)[1], np.ones(4, np.int8)
-
-    def step() -> tuple[int, float]:
-        nonlocal info
-        action = int(legal_actions(info.get("action_mask", everything), rng))
-        started = time.perf_counter()
-        _, _, terminated, truncated, info = env.step(action)
-        if terminated or truncated:
-            info = env.reset()[1]
-        return 1, time.perf_counter() - started
-
-    return step
-
-
-def turn_stepper(env: object) -> Stepper:
-    rng = np.random.default_rng(0)
-    env.reset(seed=0)
-
-    def step() -> tuple[int, float]:
-        started = time.perf_counter()
-        if not env.agents:
-            env.reset()
-        seen, _, terminated, truncated, _ = env.last()
-        seconds, over = time.perf_counter() - started, terminated or truncated
-        action = None if over else int(legal_actions(seen["action_mask"], rng))
-        started = time.perf_counter()
-        env.step(action)
-        return not over, seconds + time.perf_counter() - started
-
-    return step
-
-
-def rates(*steppers: Stepper, warm_up: int = 120) -> list[float]:
-    """Median steps a second. The steppers take turns, so that drift touches all alike."""
-    for step in steppers:
-        for _ in range(warm_up):
-            step()
-    samples: list[list[float]] = [[] for _ in steppers]
-    for _ in range(ROUNDS):
-        for step, own in zip(steppers, samples, strict=True):
-            steps = seconds = 0.0
-            while seconds < SECONDS:
-                made, took = step()
-                steps, seconds = steps + made, seconds + took
-            own.append(steps / seconds)
-    return [statistics.median(own) for own in samples]
+def rates(*steps: Stepper, warm_up: int = 120, count: int = ROUNDS) -> list[float]:
+    rounds = (functools.partial(one_round, warmed_up(step, warm_up)) for step in steps)
+    return medians(*rounds, count=count)
 
 
 @contextlib.contextmanager
 def one_core() -> Iterator[None]:
     if not hasattr(os, "sched_setaffinity"):
-        print("(this system cannot pin a process to one core)")
+        print("(this system cannot pin a process to one core)", file=sys.stderr)
         yield
         return
     allowed = os.sched_getaffinity(0)
@@ -151,56 +63,71 @@ def figure(rate: float) -> str:
     return f"{rate / 1e6:.1f} M" if rate >= 1e6 else f"{rate / 1e3:.0f} k"
 
 
-def peers() -> None:
+def times(ratio: float) -> str:
+    return f"{ratio:.{1 if ratio >= 2.5 else 2}f}×"
+
+
+def compare(ours: str, own: Stepper, peer: str, theirs: Stepper) -> None:
+    own_rate, their_rate = rates(own, theirs)
+    row(ours, figure(own_rate), peer, figure(their_rate), times(own_rate / their_rate))
+
+
+@one_core()
+def batches() -> None:
+    table("Ludi", "steps a second", "peer", "steps a second", "ratio")
+    peers = {DICE: "connect_four", RACE: "othello"}
+    for title, env_id in GAMES.items():
+        peer = f"Pgx `{peers[env_id]}`", steppers.pgx(peers[env_id])
+        compare(f"{title}, `make_batch`", every_seat(env_id), *peer)
+        for form in ("planes", "graph") if env_id == RACE else ():
+            compare(
+                f'{title}, `make_batch` with `"{form}"`', every_seat(RACE, observation=form), *peer
+            )
+        for agent in ("random", "heuristic"):
+            compare(f"{title}, batch against `{agent}`", vector(env_id, opponent=agent), *peer)
+
+
+@one_core()
+def singles() -> None:
     with warnings.catch_warnings(action="ignore"):
         from pettingzoo.classic import connect_four_v3
 
-    def compare(ours: str, own: Stepper, peer: str, theirs: Stepper) -> None:
-        own_rate, their_rate = rates(own, theirs)
-        row(ours, figure(own_rate), peer, figure(their_rate), f"{own_rate / their_rate:.1f}×")
-
     table("Ludi", "steps a second", "peer", "steps a second", "ratio")
-    with one_core():
-        own = batch_stepper("Bistrio-v0", choose=guessed_actions)
-        four = pgx_stepper("connect_four", guessed_actions)
-        compare("Bistrio batch, light choice", own, "Pgx `connect_four`", four)
-        for (title, env_id), peer in zip(GAMES.items(), ("connect_four", "othello"), strict=True):
-            compare(f"{title} batch", batch_stepper(env_id), f"Pgx `{peer}`", pgx_stepper(peer))
-        for title, env_id in GAMES.items():
-            lake = single_stepper("FrozenLake-v1")
-            compare(f"{title}, `gym.make`", single_stepper(env_id), "`FrozenLake-v1`", lake)
-        for title, env_id in GAMES.items():
-            own, four = (
-                turn_stepper(ludi_envs.make_aec(env_id)),
-                turn_stepper(connect_four_v3.env()),
-            )
-            compare(f"{title}, turn by turn", own, "PettingZoo `connect_four`", four)
+    lake = "`FrozenLake-v1`", single("FrozenLake-v1")
+    four = "PettingZoo `connect_four`", turn_by_turn(connect_four_v3.env())
+    for title, env_id in GAMES.items():
+        for agent in ("random", "heuristic"):
+            compare(f"{title}, `gym.make` against `{agent}`", single(env_id, opponent=agent), *lake)
+        compare(f"{title}, turn by turn", turn_by_turn(env_id), *four)
+
+
+@one_core()
+def states() -> None:
+    table("game", "`game.play`, states a second", "its cost in `make_batch` steps")
+    for title, env_id in GAMES.items():
+        play, step = rates(steppers.many_states(env_id), every_seat(env_id), count=5)
+        row(title, figure(play), f"{step / play:.1f}")
 
 
 def options() -> None:
-    table("batch", *GAMES)
+    table("batch against `random`", *GAMES)
     with one_core():
-        for label, chosen in {
-            "1,024 games, same-step autoreset": {"autoreset_mode": "same_step"},
-            "1,024 games, `heuristic` opponent": {"opponent": "heuristic"},
-        }.items():
-            row(label, *map(figure, rates(*(batch_stepper(i, **chosen) for i in GAMES.values()))))
-    for size in (8192, 65536):
-        cells = []
-        for env_id in GAMES.values():
-            steppers = (batch_stepper(env_id, size, threads=count) for count in (1, 2))
-            one, two = rates(*steppers, warm_up=5)
-            cells.append(f"{figure(two)} ({two / one:.1f}× one thread)")
-        row(f"{size:,} games, `threads=2`", *cells)
+        same_step = (vector(env_id, autoreset_mode="same_step") for env_id in GAMES.values())
+        row("1,024 games, same-step autoreset", *map(figure, rates(*same_step, count=5)))
+    cells = []
+    for env_id in GAMES.values():
+        one, two = rates(*(vector(env_id, 16_384, threads=n) for n in (1, 2)), warm_up=5, count=5)
+        cells.append(f"{figure(two)} ({two / one:.1f}× one thread)")
+    row("16,384 games, `threads=2`", *cells)
 
 
+@one_core()
 def sizes() -> None:
     table("games", *(f"{title}{unit}" for title in GAMES for unit in ("", ", bytes a game")))
-    for size in (1, 16, 256, 1024, 4096, 16384, 65536):
+    for size in (1, 16, 256, 4096, 65536):
         cells = []
         for env_id in GAMES.values():
-            with one_core():
-                (rate,) = rates(batch_stepper(env_id, size), warm_up=5)
+            (rate,) = rates(vector(env_id, size), warm_up=5, count=3)
             tracemalloc.start()
             env = gym.make_vec(env_id, num_envs=size)
             env.step(env.reset(seed=0)[1]["action_mask"].argmax(axis=1))
@@ -226,12 +153,68 @@ def startup() -> None:
         row(title, f"{seconds[0]:.1f} s", f"{statistics.median(seconds[1:]):.2f} s")
 
 
-SECTIONS = {"options": options, "sizes": sizes, "startup": startup, "peers": peers}
+@contextlib.contextmanager
+def copy_of_ludi(source: Path, **variables: str) -> Iterator[Callable[..., float]]:
+    """A process that runs the code in `source`, as a function that times one round there."""
+    paths = os.pathsep.join(str(source / folder) for folder in (".", "agents", "train"))
+    with subprocess.Popen(
+        [sys.executable, steppers.__file__],
+        env={**os.environ, "PYTHONPATH": paths, **variables},
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        text=True,
+    ) as process:
+        if not Path(process.stdout.readline()).resolve().is_relative_to(source.resolve()):
+            sys.exit(f"error: cannot import Ludi from {source}")
 
-if __name__ == "__main__":
+        def measure(*request: object) -> float:
+            print(json.dumps(request), file=process.stdin, flush=True)
+            return float(process.stdout.readline())
+
+        yield measure
+
+
+@one_core()
+def release() -> None:
+    archive = subprocess.run(
+        ["git", "archive", RELEASE], cwd=ROOT, capture_output=True, check=False
+    )
+    if archive.returncode:
+        print(f"(skipped: this is no clone that holds commit {RELEASE})", file=sys.stderr)
+        return
+    table("steps a second", "today", "release 0.1.0", "ratio")
+    kinds = {"batch": "vector", "`gym.make`": "single", "turn by turn": "turn_by_turn"}
+    with contextlib.ExitStack() as stack:
+        folder = stack.enter_context(tempfile.TemporaryDirectory())
+        with tarfile.open(fileobj=io.BytesIO(archive.stdout)) as files:
+            files.extractall(folder, filter="data")
+        both = copy_of_ludi(ROOT), copy_of_ludi(Path(folder), LUDI_CACHE_DIR=folder)
+        copies = list(map(stack.enter_context, both))
+        for title, env_id in GAMES.items():
+            for kind, name in kinds.items():
+                rounds = (functools.partial(copy, name, env_id, {}) for copy in copies)
+                now, then = medians(*rounds, count=5)
+                row(f"{title}, {kind}", figure(now), figure(then), times(now / then))
+
+
+SECTIONS = {s.__name__: s for s in (options, sizes, startup, release, singles, states, batches)}
+
+
+def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("sections", nargs="*", metavar="SECTION", help=", ".join(SECTIONS))
-    for section in parser.parse_args().sections or SECTIONS:
-        if section not in SECTIONS:
-            parser.error(f"unknown section {section!r}; choose from: {', '.join(SECTIONS)}")
-        SECTIONS[section]()
+    parser.add_argument("--write", action="store_true", help=f"also put the tables in {PAGE.name}")
+    arguments = parser.parse_args()
+    if unknown := [name for name in arguments.sections if name not in SECTIONS]:
+        parser.error(f"unknown section {unknown[0]!r}; choose from: {', '.join(SECTIONS)}")
+    for name in arguments.sections or SECTIONS:
+        with contextlib.redirect_stdout(io.StringIO()) as printed:
+            SECTIONS[name]()
+        print(text := printed.getvalue(), end="", flush=True)
+        if arguments.write and text:
+            place = rf"(?s)(?<=<!-- speed: {name} -->).*?(?=<!-- end -->)"
+            PAGE.write_text(re.sub(place, text, PAGE.read_text("utf-8"), count=1), "utf-8")
+
+
+if __name__ == "__main__":
+    main()
