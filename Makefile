@@ -7,9 +7,14 @@ DEMO := runs/demo-$(shell $(PYTHON) -c "import time; print(time.strftime('%Y%m%d
 .PHONY: demo test lint browser speed
 
 demo: $(VENV)/.train
-	$(BIN)/ludi train bistrio-quick --out $(DEMO)/agent
-	$(BIN)/ludi tournament Bistrio $(DEMO)/agent heuristic random --games 2000 --out $(DEMO)/bistrio
-	$(BIN)/ludi tournament PictoRace pretrained heuristic random --games 400 --out $(DEMO)/race
+	@printf '\n1 of 3: training an agent for Picto Race from nothing. This takes about a minute.\n'
+	$(BIN)/ludi train race-quick --out $(DEMO)/agent
+	@printf '\n2 of 3: the new agent meets the built-in heuristic and a random player.\n'
+	$(BIN)/ludi tournament PictoRace $(DEMO)/agent heuristic random --games 400 --out $(DEMO)/race
+	@printf '\n3 of 3: in Bistrio, the other game, perfect play meets the same two.\n'
+	$(BIN)/ludi tournament Bistrio optimal heuristic random --games 4000 --out $(DEMO)/bistrio
+	@printf '\nNow play against the agent that you trained:\n\n'
+	@echo "    $(BIN)/ludi play PictoRace --against $(DEMO)/agent"
 
 # A cache of its own, so that the tests compile today's code and leave the user's cache alone.
 test: lint browser

@@ -1,6 +1,7 @@
 """The progress bar of every long task."""
 
 import contextlib
+import importlib.util
 import sys
 from collections.abc import Callable, Iterator
 
@@ -11,8 +12,8 @@ def progress_bar(
 ) -> Iterator[Callable[..., None]]:
     """Gives `advance(count=1, note="")`. The bar goes to standard error.
 
-    A note stands beside the bar. Where no bar can be drawn, as in a log file or under another
-    bar, each note is printed as a line.
+    A note stands beside the bar. Where no bar can be drawn, as in a log file, under another bar
+    or in a notebook without ipywidgets, each note is printed as a line.
     """
     if not shown:
         yield lambda count=1, note="": None
@@ -21,7 +22,8 @@ def progress_bar(
     from rich.console import Console
 
     console = Console(stderr=True)
-    drawn = console.is_terminal or console.is_jupyter
+    has_widgets = importlib.util.find_spec("ipywidgets") is not None
+    drawn = has_widgets if console.is_jupyter else console.is_terminal
     drawn = drawn and not hasattr(sys.stderr, "rich_proxied_file")
     bar = progress.Progress(
         progress.TextColumn("{task.description}", markup=False),
