@@ -21,6 +21,7 @@ from ludi_envs.bistrio.constants import MAX_PLAYERS, ROUND, TOTALS
 from ludi_envs.bistrio.game import Bistrio
 from ludi_envs.constants import TO_MOVE, State
 from ludi_envs.io.cache import Tables
+from ludi_envs.jit.compilation import compiled
 
 # In rounds until the end. Between the two, counting fades into a normal approximation.
 _NEAR, _FAR = 12, 24
@@ -101,7 +102,7 @@ class Estimate(Valuation):
     ) -> np.ndarray:
         """By seat: the chance of each rank. Totals come first, then ways to reach the target."""
         players, top = self.rules.players, self.rules.top_score
-        counted = min(rounds, _MAX_TURNS_COUNTED)
+        counted, highest = min(rounds, _MAX_TURNS_COUNTED), totals.max()
         by_total, by_round = [], []
         for seat, (total, played) in enumerate(zip(totals.tolist(), has_played, strict=True)):
             turns = counted - int(played)
@@ -109,7 +110,7 @@ class Estimate(Valuation):
             informed = seat / (players - 1) if counted == rounds else 0.0
             short, reached = _endings(self._odds, need, turns, informed)
             # Rank 0 holds every total that is already beaten.
-            ranks = np.maximum(np.arange(len(short)) + (total - totals.max() + 1), 0)
+            ranks = np.maximum(np.arange(len(short)) + (total - highest + 1), 0)
             by_total.append(np.bincount(ranks, short, counted * top + 2))
             by_round.append(np.zeros((counted, top if self.rules.finish_round else players)))
             if self.rules.finish_round:
@@ -151,19 +152,36 @@ def _endings(odds: TurnOdds, need: int | None, turns: int, informed: float) -> _
     """For a seat that lacks `need` points. On its last turn it is partly `informed` of its aim."""
     points, usual, aiming = map(np.array, odds)
     top = points[-1]
-    gained = np.arange(need or turns * top + 1)
-    at_least = np.tile(usual, (len(gained), 1))
-    if need:  # within one turn of the target, it aims at that
-        goals = np.searchsorted(points, need - gained[-top:])[:, np.newaxis]
-        on_the_way = np.arange(len(points)) <= goals
-        at_least[-top:] = np.maximum(usual, aiming[goals] * on_the_way)
+    # By the points that it lacks, if one turn can bring them: it aims at those. Row 0 has no aim.
+    goals = np.searchsorted(points, np.arange(top + 1))[:, np.newaxis]
+    at_least = np.maximum(usual, aiming[goals] * (np.arange(len(points)) <= goals))
     chances, last_chances = _exactly(at_least), _exactly(at_least + informed * (aiming - at_least))
-    after = np.add.outer(gained, points).ravel()
-    short, reached = (gained == 0).astype(float), np.zeros((turns, top))
-    for turn in range(turns):
-        steps = short[:, np.newaxis] * (last_chances if turn == turns - 1 else chances)
-        short, reached[turn] = np.split(np.bincount(after, steps.ravel()), [len(gained)])
-    return _Endings(short, reached)
+    endings = _Endings(np.zeros(need or turns * top + 1), np.zeros((turns, top)))
+    _play_turns(points, chances, last_chances, need or 0, *endings)
+    return endings
+
+
+@compiled
+def _play_turns(
+    points: np.ndarray,
+    chances: np.ndarray,
+    last_chances: np.ndarray,
+    need: int,
+    short: np.ndarray,
+    reached: np.ndarray,
+) -> None:
+    short[0], top = 1, points[-1]
+    for turn in range(len(reached)):
+        by_lack = last_chances if turn == len(reached) - 1 else chances
+        for gained in range(min(turn * top, len(short) - 1), -1, -1):  # downwards, so in place
+            here, short[gained] = short[gained], 0
+            lack = need - gained if 0 < need - gained <= top else 0
+            for level in range(len(points) if here else 0):
+                after, chance = gained + points[level], here * by_lack[lack, level]
+                if after < len(short):
+                    short[after] += chance
+                else:
+                    reached[turn, after - len(short)] += chance
 
 
 def _share_of_highest(chances: np.ndarray) -> np.ndarray:

@@ -82,6 +82,7 @@ def test_the_estimate_is_near_the_true_value(rules):
         {"players": 4, "target": 1_000_000},
         {"players": 5, "target": 400, "finish_round": True, "variant": "four_rolls"},
         {"players": 4, "rounds": 2, "variant": "set_aside"},
+        {"players": 4, "variant": "four_rolls", "must_improve": True},
         {"players": 3, "target": 1, "line_points": 0, "crossing_points": 0},
     ],
     ids=str,

@@ -1,6 +1,7 @@
 """The agent that plays each turn of Bistrio perfectly for its stakes."""
 
 from collections import OrderedDict
+from typing import NamedTuple
 
 import numpy as np
 
@@ -19,8 +20,16 @@ from ludi_envs.jit.compilation import compiled
 _MAX_STRATEGY_BYTES = 200_000_000
 _MARGIN = 1 + 1e-14  # rounding must not make a reroll look better than an equal bank
 
-# By the rules of a turn and its stakes, for all the agents of a process: how to play that turn.
-_strategies: OrderedDict[tuple[object, ...], np.ndarray] = OrderedDict()
+
+class _Strategy(NamedTuple):
+    """How to play a turn from any throw whose level is at least `lowest`."""
+
+    lowest: int
+    table: np.ndarray
+
+
+# By the rules of a turn and its stakes, for all the agents of a process.
+_strategies: OrderedDict[tuple[object, ...], _Strategy] = OrderedDict()
 
 
 class BestMoves(KeyedAgent):
@@ -39,24 +48,36 @@ class BestMoves(KeyedAgent):
         rows_of = np.split(np.argsort(scoreboard_of), np.bincount(scoreboard_of).cumsum()[:-1])
         actions = np.empty(len(states), np.int64)
         waiting: dict[tuple[object, ...], list[int]] = {}
+        lowest = self._lowest_level(states)
         for scoreboard, name in enumerate(names):
-            if (strategy := _strategies.pop(name, None)) is None:
+            strategy = _strategies.pop(name, None)
+            if strategy and strategy.lowest > lowest:  # these stakes recur, so solve them whole
+                strategy, lowest = None, 0
+            if strategy is None:
                 waiting.setdefault(name, []).append(scoreboard)
             else:
                 _strategies[name] = strategy
                 self._follow(strategy, worths[scoreboard], states, rows_of[scoreboard], actions)
         for start in range(0, len(waiting), LANES):
             batch = list(waiting.values())[start : start + LANES]
-            strategies = self._make_strategies(worths[[scoreboards[0] for scoreboards in batch]])
+            firsts = [scoreboards[0] for scoreboards in batch]
+            strategies = self._make_strategies(worths[firsts], lowest)
             for scoreboards, strategy in zip(batch, strategies, strict=True):
                 _remember(names[scoreboards[0]], strategy)
                 for scoreboard in scoreboards:
                     self._follow(strategy, worths[scoreboard], states, rows_of[scoreboard], actions)
         return actions
 
-    def _make_strategies(self, worths: np.ndarray) -> list[np.ndarray]:
+    def _lowest_level(self, states: State) -> int:
+        """Of the throws that these turns can still need. Skipping the others saves time."""
+        turn = self._solution.turn
+        if turn.rules.set_aside or not turn.rules.must_improve or not len(states):
+            return 0
+        return int(np.searchsorted(turn.points, states[:, SCORE].min()))
+
+    def _make_strategies(self, worths: np.ndarray, lowest: int) -> list[_Strategy]:
         """In `set_aside`, each pass's rerolls. Otherwise, what to keep of each throw, by rolls."""
-        turn, lanes = self._solution.turn, side_by_side(worths)
+        turn, lanes = self._solution.turn.from_level(lowest), side_by_side(worths)
         rules, n_classes = turn.rules, len(turn.lattice.examples)
         if rules.set_aside:
             lanes = worths[0] if len(worths) == 1 else lanes
@@ -75,33 +96,33 @@ class BestMoves(KeyedAgent):
                 strategies[:, max(rolls - 1, 0), throws] = choices[throws].T
 
             turn.solve(lanes, visit=note)
-        return [strategy.copy() for strategy in strategies[: len(worths)]]
+        return [_Strategy(lowest, table.copy()) for table in strategies[: len(worths)]]
 
     def _follow(
         self,
-        strategy: np.ndarray,
+        strategy: _Strategy,
         worth: np.ndarray,
         states: State,
         rows: np.ndarray,
         actions: np.ndarray,
     ) -> None:
-        turn = self._solution.turn
+        turn, table = self._solution.turn, strategy.table
         if turn.rules.set_aside:
             banks = worth[np.searchsorted(turn.points, states[rows, SCORE])]
             passes = pass_numbers(turn, states[rows])
             _follow_values(
-                turn.rules, turn.lattice.classes, strategy, passes, banks, states, rows, actions
+                turn.rules, turn.lattice.classes, table, passes, banks, states, rows, actions
             )
         else:
-            _follow_keeps(turn.lattice.classes, strategy, states, rows, actions)
+            _follow_keeps(turn.lattice.classes, table, states, rows, actions)
 
 
-def _remember(name: tuple[object, ...], strategy: np.ndarray) -> None:
+def _remember(name: tuple[object, ...], strategy: _Strategy) -> None:
     _strategies[name] = strategy
     if len(_strategies) % LANES == 0:
-        excess = sum(known.nbytes for known in list(_strategies.values())) - _MAX_STRATEGY_BYTES
-        while excess > 0:
-            excess -= _strategies.popitem(last=False)[1].nbytes
+        size = sum(known.table.nbytes for known in list(_strategies.values()))
+        while size > _MAX_STRATEGY_BYTES:
+            size -= _strategies.popitem(last=False)[1].table.nbytes
 
 
 @compiled

@@ -5,6 +5,7 @@ The solver works backwards through the turn in passes. Each pass finds the worth
 (by the class of the dice kept) for one number of throws made and one score to beat.
 """
 
+import copy
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -76,6 +77,12 @@ class TurnSolver:
         solve = self._solve_locking if self.rules.set_aside else self._solve_freely
         rerolls = solve(np.ascontiguousarray(worth), Groups.of(width), visit or (lambda *_: None))
         return rerolls[-1].copy()  # a turn starts by keeping nothing
+
+    def from_level(self, lowest: int) -> "TurnSolver":
+        """A solver that visits only what a throw of this level or a higher one can lead to."""
+        solver = copy.copy(self)
+        solver.passes = [one for one in self.passes if one.level == ANY or one.level >= lowest]
+        return solver
 
     def work(self, width: int) -> float:
         """About how many milliseconds `solve` takes on the machine of the docs."""
