@@ -138,15 +138,21 @@ def _copied(data: Any) -> Any:
 
 
 def override(document: Document, dotted: str, value: Any) -> None:
-    *parents, last = keys = tuple(dotted.split("."))
-    section = document.data
-    for key in parents:
-        if section.get(key) is None:
+    """Set a value. A number among the keys picks an item of a list, as in opponents.0.weight."""
+    section, keys = document.data, tuple[str | int, ...]()
+    for name in (names := dotted.split(".")):
+        key: str | int = name
+        if isinstance(section, list) and name.isdecimal() and int(name) < len(section):
+            key = int(name)
+        elif not isinstance(section, dict):
+            holds = f"a list of {len(section)}" if isinstance(section, list) else "a value"
+            raise LudiError(f"--set {dotted}: {keys[-1]} holds {holds}, and no {name}")
+        keys += (key,)
+        if len(keys) == len(names):
+            section[key] = _copied(value)
+        elif isinstance(section, dict) and section.get(key) is None:
             section[key] = {}
         section = section[key]
-        if not isinstance(section, dict):
-            raise LudiError(f"--set {dotted}: {key} holds a value, not more keys")
-    section[last] = _copied(value)
     document.places = {k: place for k, place in document.places.items() if k[: len(keys)] != keys}
     document.places[keys] = f"--set {dotted}"
 

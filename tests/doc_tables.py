@@ -8,8 +8,9 @@ from pydantic import BaseModel
 
 from ludi_agents.builtin import BUILT_IN
 from ludi_agents.networks.architectures import all_policies
+from ludi_agents.networks.normalization import NormalizeOptions
 from ludi_envs import make_game
-from ludi_train.config import TrainConfig
+from ludi_train.ppo.config import PpoConfig
 from ludi_train.sweeps.config import Space, SweepSection
 
 ROOT = Path(__file__).parents[1]
@@ -75,7 +76,12 @@ def _keys(model, prefix=""):
 
 def config(_):
     yield "key", "default", "meaning"
-    yield from _keys(TrainConfig)
+    yield from _keys(PpoConfig)
+
+
+def normalize(_):
+    yield "key", "default", "meaning"
+    yield from _keys(NormalizeOptions, "normalize.")
 
 
 def policies(_):
@@ -92,7 +98,7 @@ def sweep(_):
 
 TABLES = {
     table.__name__: table
-    for table in (options, observation, channels, agents, config, policies, sweep)
+    for table in (options, observation, channels, agents, config, normalize, policies, sweep)
 }
 
 

@@ -11,6 +11,7 @@ from ludi_arena import evaluate
 from ludi_envs import LudiError
 from ludi_envs.configs import read_assignments
 from ludi_train.config import load_config
+from ludi_train.run_folder import agent_spec
 
 
 def main() -> None:
@@ -26,7 +27,7 @@ def main() -> None:
 
     # The run folder is an agent spec.
     config = load_config(run / "config.yaml")
-    result = evaluate(config.make_game(), run, regret=False)
+    result = evaluate(config.make_game(), agent_spec(run.absolute(), config), regret=False)
     print(f"{run}: mean return {result['mean']:.3f}, with random play in any other seat")
 
 

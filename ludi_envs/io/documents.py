@@ -26,6 +26,10 @@ KeyPath = tuple[str | int, ...]
 _LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 _TAG = "tag:yaml.org,2002:"
 _PLAIN_TAGS = {None, "!", *(_TAG + name for name in ("str", "int", "float", "bool", "map", "seq"))}
+# RL Baselines3 Zoo saves its config as pairs under this tag. Nothing is built from it, nor from
+# the two tags that it may hold: one is read as a list, and the other as the text of a name.
+_PAIRS_TAG = _TAG + "python/object/apply:collections.OrderedDict"
+_TUPLE_TAG, _NAME_TAG = _TAG + "python/tuple", _TAG + "python/name:"
 _WORDS = {
     **dict.fromkeys(("", "~", "null"), None),
     **dict.fromkeys(("true", "yes", "on"), True),
@@ -45,6 +49,7 @@ class Document:
     data: Any
     path: Path | None = None
     places: dict[KeyPath, str] = field(default_factory=dict)
+    is_pairs: bool = False
 
     @property
     def folder(self) -> Path:
@@ -89,7 +94,7 @@ def read_file(path: str | os.PathLike[str]) -> Document:
     """The one YAML or JSON document in a file."""
     path = user_path(path)
     reader = _Reader(read_text(path), lambda line: f"{path}, line {line + 1}")
-    return Document(reader.read(), path, reader.places)
+    return Document(reader.read(), path, reader.places, reader.is_pairs)
 
 
 def read_text(path: Path) -> str:
@@ -100,7 +105,7 @@ def read_text(path: Path) -> str:
         raise LudiError(f"cannot read {path}: {error.strerror}") from None
     if len(content) > MAX_BYTES:
         raise LudiError(f"{path} is larger than the limit of {MAX_BYTES:,} bytes")
-    return _decode(content)
+    return decode(content)
 
 
 def read_value(text: str, place: str) -> Any:
@@ -131,7 +136,8 @@ def plain_value(text: str) -> Any:
     return text
 
 
-def _decode(content: bytes) -> str:
+def decode(content: bytes) -> str:
+    """Text in any encoding that editors and spreadsheets commonly save."""
     if content.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)):
         return content.decode("utf-32", "replace")
     if content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
@@ -156,6 +162,7 @@ class _Reader:
         self._anchors: dict[str, list[yaml.Event]] = {}
         self._values = 0
         self.places: dict[KeyPath, str] = {}
+        self.is_pairs = False
 
     def read(self) -> Any:
         for number, line in enumerate(self._lines):
@@ -203,7 +210,15 @@ class _Reader:
         return value
 
     def _build(self, event: Any, events: Iterator[yaml.Event], keys: KeyPath) -> Any:
-        if event.tag not in _PLAIN_TAGS:
+        if event.tag == _PAIRS_TAG and not keys and isinstance(event, yaml.SequenceStartEvent):
+            return self._pairs(event, events)
+        if (
+            self.is_pairs
+            and isinstance(event, yaml.ScalarEvent)
+            and str(event.tag).startswith(_NAME_TAG)
+        ):
+            return event.tag.removeprefix(_NAME_TAG)
+        if event.tag not in _PLAIN_TAGS and not (self.is_pairs and event.tag == _TUPLE_TAG):
             raise self._error(
                 event, f"the tag {shown(event.tag)} is refused: only plain data is read"
             )
@@ -221,6 +236,21 @@ class _Reader:
             return plain_value(event.value)
         except LudiError as error:
             raise self._error(event, str(error)) from None
+
+    def _pairs(self, event: Any, events: Iterator[yaml.Event]) -> dict[str, Any]:
+        self.is_pairs, event.tag = True, None
+        arguments = self._build(event, events, ())
+        pairs = arguments[0] if len(arguments) == 1 else None
+        if not isinstance(pairs, list) or not all(
+            isinstance(pair, list) and len(pair) == 2 and isinstance(pair[0], str) for pair in pairs
+        ):
+            raise self._error(event, "an OrderedDict must hold pairs of a key and a value")
+        places, self.places = self.places, {}
+        for index, (key, _) in enumerate(pairs):
+            if (key,) in self.places:
+                raise LudiError(f"{places[0, index]}: duplicate key {shown(key)}")
+            self.places[(key,)] = places[0, index]
+        return dict(pairs)
 
     def _mapping(self, events: Iterator[yaml.Event], keys: KeyPath) -> dict[str, Any]:
         own: dict[str, Any] = {}

@@ -1,14 +1,22 @@
+import csv
 import json
+import subprocess
+import sys
+from unittest import mock
 
 import numpy as np
 import pytest
 from scipy import stats
 
 from ludi_envs import LudiError
-from ludi_train import sweep, train
+from ludi_envs.errors import LudiWarning
+from ludi_train import report, sweep, train
 from ludi_train.config import load_config
+from ludi_train.run_folder import read_progress
+from ludi_train.sweeps.config import load_sweep
 from ludi_train.sweeps.jobs import LocalJobs
 from ray_cluster import ray_cluster  # noqa: F401
+from runs import StopAt
 
 CONFIG = {"env": "Bistrio", "env_kwargs": {"players": 1}, "learning_rate": "lin_1e-3"}
 CONFIG |= {
@@ -94,15 +102,134 @@ def test_a_bad_sweep_is_refused_before_anything_is_written(tmp_path, options, me
     assert not (tmp_path / "out").exists()
 
 
-def test_ray_gives_the_same_weights_and_is_sent_the_users_files(ludi, tmp_path, ray_cluster):  # noqa: F811
-    (tmp_path / "banker.py").write_text(
-        "class Agent:\n    def act(self, observation, mask):\n        return 0\n"
+@pytest.mark.parametrize(
+    ("key", "ends", "value"),
+    [
+        ("self_play.weight", (0, 2), 1.25),
+        ("opponents.0.weight", (1, 2), 1.25),
+        ("target_kl", (1, 2), 1.25),
+        ("learning_rate", (1, 2), "lin_1.25"),
+        ("n_epochs", (0.6, 2.4), 1),
+        ("env_kwargs.line_points", (1, 2), 1),
+        ("env_kwargs.target", (1, 200), 1),
+        ("policy_kwargs.drop", (0.1, 2), 1.25),
+        ("policy_kwargs.width", (1, 64), 1),
+    ],
+)
+def test_a_range_is_whole_only_where_its_key_is(key, ends, value):
+    config = {
+        **CONFIG,
+        "opponents": [{"agent": "random"}],
+        "policy": "a:B",
+        "policy_kwargs": {"drop": 0},
+    }
+    settings = load_sweep(
+        config, {}, {"search": {key: dict(zip(("low", "high"), ends, strict=True))}}
     )
-    (path := tmp_path / "run.json").write_text(
-        json.dumps({**CONFIG, "env_kwargs": {"opponent": "banker.py:Agent"}})
+    assert settings.forms[key](1.25) == value
+
+
+BANKER = "class Agent:\n    def act(self, observation, mask):\n        return 0\n"
+
+
+def test_a_moved_sweep_resumes_but_not_against_an_edited_choice(tmp_path, runs_here):
+    (one := tmp_path / "one").mkdir()
+    (one / "banker.py").write_text(BANKER)
+    search = {"env_kwargs.opponent": ["banker.py:Agent"]}
+    config = {**CONFIG, "env_kwargs": {}, "sweep": {"search": search, "trials": 1}}
+    (one / "run.json").write_text(json.dumps(config))
+    options = {"resume": True, "workers": 1, "progress": False}
+    sweep(one / "run.json", one / "out", seeds=1, **options)
+    two = one.rename(tmp_path / "two")
+    assert sweep(two / "run.json", two / "out", seeds=2, **options)["best"] == 0
+    (two / "banker.py").write_text(BANKER + "EDITED = 1\n")
+    with pytest.raises(LudiError, match=r"banker\.py has changed"):
+        sweep(two / "run.json", two / "out", seeds=3, **options)
+
+
+def test_a_report_compares_methods_and_equal_scores_are_no_certainty(tmp_path, runs_here):
+    options = {"workers": 1, "progress": False}
+    banks = {"env": "PictoRace", "env_kwargs": {"players": 1, "max_turns": 1}}
+    folders = [tmp_path / "a" / "mlp", tmp_path / "b" / "mlp", tmp_path / "=_$x^$"]
+    trials = [
+        sweep(CONFIG | changes, folder, seeds=seeds, **options)["trials"][0]
+        for folder, changes, seeds in zip(
+            folders, ({}, {"gamma": 0.5}, banks), (2, 1, 2), strict=True
+        )
+    ]
+    assert (
+        trials[2]["low"] <= trials[2]["scores"]["0"] == trials[2]["scores"]["1"] < trials[2]["high"]
     )
-    done = ludi("sweep", path, "--out", "out", "--seeds", 1, "--ray", ray_cluster.address)
+    picture, table = report(folders, tmp_path / "figure")
+    assert picture.read_bytes().startswith(b"\x89PNG")
+    rows = list(csv.DictReader(table.read_text("utf-8").splitlines()))
+    assert [row["method"] for row in rows] == ["a/mlp", "b/mlp", "'=_$x^$"]
+    assert rows[0]["task"] == rows[1]["task"] != rows[2]["task"]
+    for row, trial in zip(rows, trials, strict=True):
+        assert [float(row[k]) if row[k] else None for k in ("mean", "low", "high")] == [
+            trial[k] for k in ("mean", "low", "high")
+        ]
+    with pytest.raises(LudiError, match="already exists"):
+        report(folders, tmp_path / "figure")
+    with pytest.raises(LudiError, match="not a sweep's folder"):
+        report([tmp_path], tmp_path / "other")
+    stored = json.loads((folders[0] / "sweep.json").read_text())
+    (folders[0] / "sweep.json").write_text(json.dumps(stored | {"seeds": [0, 1, 2]}))
+    with pytest.warns(LudiWarning, match="only 2 of the 3"):
+        report(folders[0], tmp_path / "other")
+
+
+def test_a_run_does_not_wait_on_the_standard_input_that_libraries_see():
+    program = (
+        "import os, sys, types; from ludi_train.sweeps import jobs\n"
+        "check = lambda *_, **__: print(os.path.sameopenfile(0, os.open(os.devnull, 0)))\n"
+        "sys.modules['ludi_train.training'] = types.SimpleNamespace(train=check)\n"
+        "jobs._work('.')"
+    )
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    with subprocess.Popen([sys.executable, "-uc", program], **pipes) as process:
+        print("{}", file=process.stdin, flush=True)
+        assert process.stdout.readline() == "True\n"
+
+
+EYES = """
+from stable_baselines3.common.callbacks import BaseCallback
+from stable_baselines3.common.torch_layers import FlattenExtractor
+
+class Eyes(FlattenExtractor):
+    pass
+
+class Counts(BaseCallback):
+    def _on_step(self):
+        self.logger.record("calls", self.n_calls)
+        return True
+"""
+
+
+def test_ray_is_sent_the_users_files_and_goes_on_with_a_begun_run(ludi, tmp_path, ray_cluster):  # noqa: F811
+    (tmp_path / "banker.py").write_text(BANKER)
+    (tmp_path / "eyes.py").write_text(EYES)
+    config = {**CONFIG, "n_timesteps": 128, "normalize": True}
+    train(config, tmp_path / "first", progress=False)
+    config |= {"env_kwargs": {"opponent": "banker.py:Agent"}, "init_from": "first"}
+    config |= {
+        "policy_kwargs": {"features_extractor_class": "eyes:Eyes"},
+        "callback": "eyes.py:Counts",
+    }
+    (path := tmp_path / "run.json").write_text(json.dumps(config))
+    remote, local = tmp_path / "out" / "seed-0", tmp_path / "local" / "seed-0"
+
+    def begin(self, config, folder):
+        train(config.model_dump(), folder, progress=False, callback=StopAt(1))
+        raise KeyboardInterrupt
+
+    with mock.patch.object(LocalJobs, "run", begin), pytest.raises(KeyboardInterrupt):
+        sweep(path, tmp_path / "out", seeds=1, progress=False)
+    done = ludi(
+        "sweep", path, "--out", "out", "--seeds", 1, "--resume", "--ray", ray_cluster.address
+    )
     assert done.returncode == 0, done.stderr
-    remote, local = tmp_path / "out" / "seed-0", train(path, tmp_path / "local", progress=False)
-    for name in ("model.safetensors", "config.yaml"):
+    train(path, local, progress=False)
+    for name in ("model.safetensors", "model.json", "config.yaml", "code/eyes.py"):
         assert (remote / name).read_bytes() == (local / name).read_bytes()
+    assert [row.get("calls") for row in read_progress(remote)] == [None, 8, 8]

@@ -19,17 +19,11 @@ from ludi_envs.io.storage import claim_folder
 from ludi_envs.randomness import agent_key
 from ludi_train import load_ppo, train
 from ludi_train.config import load_config
-from ludi_train.league import League
-from ludi_train.learner import Learner
+from ludi_train.ppo.league import League
+from ludi_train.ppo.learner import PpoLearner
 from ludi_train.run_folder import SCORE, STEPS, read_progress
+from runs import TINY, figures, weights
 
-TINY = {
-    "n_envs": 8,
-    "n_steps": 8,
-    "batch_size": 32,
-    "n_timesteps": 128,
-    "evaluation": {"games": 4, "regret": False},
-}
 WANDERER = """
 import numpy as np
 
@@ -40,15 +34,6 @@ class Agent:
     def act(self, observation, action_mask):
         return self.rng.choice(np.flatnonzero(action_mask))
 """
-
-
-def weights(folder):
-    return (folder / "model.safetensors").read_bytes()
-
-
-def figures(folder):
-    timings = "time/fps", "time/env_share", "time/opponents_share", "time/time_elapsed"
-    return [{k: v for k, v in row.items() if k not in timings} for row in read_progress(folder)]
 
 
 def test_a_small_run_improves_and_its_folder_is_an_agent(tmp_path):
@@ -83,7 +68,8 @@ def test_every_table_trains_with_every_policy(env_id, rules):
             "policy_kwargs": {"net_arch": [8]},
             "n_epochs": 1,
         }
-        learner = Learner(load_config(config))
+        learner = PpoLearner(load_config(config))
+        learner.begin()
         before = learner.model().weights
         assert np.isfinite(learner.update()["train/loss"])
         assert not all(map(torch.equal, before.values(), learner.model().weights.values()))
@@ -191,19 +177,20 @@ def test_the_league_draws_by_weight_and_keeps_one_opponent_for_a_game():
 
 def test_the_pool_holds_the_latest_selves_frozen():
     learner, selves = (
-        Learner(
+        PpoLearner(
             load_config(
                 {**TINY, "env": "Bistrio", "self_play": {"weight": 1, "size": 2, "every": 64}}
             )
         ),
         [],
     )
+    learner.begin()
     for _ in range(3):
         learner.update()
         selves.append(learner.model().weights["action_net.bias"].tolist())
-    assert sorted(frozen["action_net.bias"].tolist() for frozen in learner.league.frozen) == sorted(
-        selves[1:]
-    )
+    assert sorted(
+        frozen.weights["action_net.bias"].tolist() for frozen in learner.league.frozen
+    ) == sorted(selves[1:])
     assert selves[1] != selves[2]
 
 

@@ -2,14 +2,15 @@ import pytest
 
 from ludi_envs import LudiError
 from ludi_envs.configs import shipped_configs
+from ludi_envs.errors import LudiWarning
 from ludi_train.config import load_config, scheduled
-from ludi_train.run_folder import write_yaml
+from ludi_train.run_folder import write_config
 
 
 @pytest.mark.parametrize("name", shipped_configs("train"))
 def test_shipped_configs_survive_being_resolved_and_read_again(name, tmp_path):
     config = load_config(name)
-    write_yaml(tmp_path / "config.yaml", config.model_dump())
+    write_config(tmp_path, config)
     assert load_config(tmp_path / "config.yaml") == config
 
 
@@ -30,8 +31,9 @@ def test_spellings_and_paths_relative_to_the_config(tmp_path):
     assert config.env_kwargs["tiles"] == ["00", "01", "10", "*"] * 8
     assert config.opponents[0].agent == f"{folder / 'rival.py'}:Agent(depth=2)"
     assert [scheduled(config.learning_rate, done) for done in (0, 0.5, 1.2)] == [3e-4, 1.5e-4, 0]
-    write_yaml(tmp_path / "again.yaml", config.model_dump())
-    assert load_config(tmp_path / "again.yaml") == config
+    write_config(tmp_path, config)
+    assert str(tmp_path) not in (tmp_path / "config.yaml").read_text("utf-8")
+    assert load_config(tmp_path / "config.yaml") == config
 
 
 @pytest.mark.parametrize(
@@ -43,7 +45,7 @@ def test_spellings_and_paths_relative_to_the_config(tmp_path):
         ("env_kwargs:\n  rounds: 1\n  players: 2.5", "line 4: players must be"),
         ("env_kwargs: {seat: 5}", "line 2: seat must be"),
         ("policy_kwargs:\n  rank: 8", "line 3: unknown key 'rank'"),
-        ("policy_kwargs: dict(net_arch=[8])", "line 2: .*never run as Python"),
+        ("policy_kwargs: dict(net_arch=[8] * 2)", "line 2: .*never run as Python"),
         ("policy: RoutePolicy", "line 2: .*cannot play Bistrio"),
         ("n_envs: 2.5", "line 2: n_envs should be a valid integer"),
         ("n_envs: true", "line 2: n_envs: must be a number"),
@@ -56,6 +58,16 @@ def test_spellings_and_paths_relative_to_the_config(tmp_path):
         ("opponents:\n  - random\n  - heurstic", "line 4: .*did you mean 'heuristic'"),
         ("opponents: [{agent: random, weight: 0}]", "weight above 0"),
         ("opponents: [random]\nenv_kwargs: {opponent: random}", "cannot be set beside"),
+        ("algo: dqn", "line 2: unknown algo"),
+        ("device: tpu", "line 2: device should be"),
+        ("policy: nowhere.py:Net", "line 2: .*there is no file"),
+        ("policy_kwargs: {features_extractor_class: Net}", "line 2: .*file.py:Class"),
+        ("policy_kwargs: {optimizer_class: Adan}", "line 2: .*did you mean 'Adam"),
+        ("callback: heuristic", "line 2: name a callback as"),
+        ("normalize: {norm_ob: true}", "line 2: .*did you mean 'norm_obs'"),
+        ("policy: DicePolicy\nnormalize: {norm_obs: true}", "line 3: .*observation as it is"),
+        ("env_kwargs: {observation: planes}", "line 2: .*planes"),
+        ("algo: ppo\nenv_kwargs: {illegal_action: raise}", "line 3: illegal_action must be"),
         ("format: 2", "newer release"),
     ],
 )
@@ -73,7 +85,17 @@ def test_unknown_configs_and_overrides():
 
 
 def test_one_opponent_from_the_command_line_replaces_the_drawn_ones():
-    assert load_config("race-selfplay", {"env_kwargs.opponent": "random"}).specs() == [
-        "random",
-        "heuristic",
-    ]
+    config = load_config("race-selfplay", {"env_kwargs.opponent": "random"})
+    assert [*config.specs().values()] == ["random", "heuristic"]
+
+
+def test_an_override_reaches_into_a_list():
+    assert load_config("race", {"opponents.1.weight": 3}).opponents[1].weight == 3
+    with pytest.raises(LudiError, match="opponents holds a list of 2"):
+        load_config("race", {"opponents.2.weight": 3})
+
+
+def test_a_policy_that_decodes_the_observation_has_only_its_rewards_normalised():
+    with pytest.warns(LudiWarning, match="rewards alone"):
+        options = load_config("race", {"normalize": True}).normalize
+    assert (options.norm_obs, options.norm_reward) == (False, True)

@@ -1,4 +1,4 @@
-"""`ludi tournament`, `ludi check`, `ludi evaluate` and `ludi report`."""
+"""`ludi tournament`, `ludi check` and `ludi evaluate`."""
 
 import contextlib
 import json
@@ -146,17 +146,6 @@ def evaluate(
         print_evaluation(result)
 
 
-def report(
-    folder: Annotated[str, typer.Argument(metavar="DIR", help="A tournament's folder.")],
-) -> None:
-    """Rebuild a tournament's results, standings and page from its records."""
-    from ludi_arena.output.reports import write_reports
-    from ludi_cli.arena_printing import print_tournament
-    from ludi_envs.io.documents import user_path
-
-    print_tournament(write_reports(user_path(folder)), user_path(folder))
-
-
 def _settings(assignments: list[str] | None, **flags: Any) -> dict[str, Any]:
     return assigned(assignments) | {key: value for key, value in flags.items() if value is not None}
 
@@ -176,4 +165,4 @@ def _printing_to_stderr() -> Iterator[None]:
         os.close(kept)
 
 
-COMMANDS = {"tournament": tournament, "check": check, "evaluate": evaluate, "report": report}
+COMMANDS = {"tournament": tournament, "check": check, "evaluate": evaluate}

@@ -1,4 +1,4 @@
-"""`ludi train` and `ludi sweep`."""
+"""`ludi train`, `ludi sweep` and `ludi report`."""
 
 import sys
 from pathlib import Path
@@ -16,20 +16,21 @@ Resume = Annotated[bool, typer.Option("--resume", help="Go on from what --out ho
 def train(
     config: Config, out: Out, assignments: Assignments = None, resume: Resume = False
 ) -> None:
-    """Train an agent with MaskablePPO. The run folder is then an agent spec."""
+    """Train an agent from a config. The run folder is then an agent spec."""
     from ludi_envs.errors import require_extra
     from ludi_train.config import load_config
 
     require_extra("train", "training")
-    load_config(config, overrides := assigned(assignments))  # a mistake need not wait for torch
-    from ludi_train import training
+    overrides = assigned(assignments)
+    settings = load_config(config, overrides)  # a mistake need not wait for torch
+    from ludi_train import run_folder, training
 
     try:
         folder = training.train(config, out, overrides, resume=resume)
     except training.TrainingStopped as stop:
         print(stop, file=sys.stderr)
         raise typer.Exit(128 + stop.signal_number) from None
-    print(f"trained: {folder}")
+    print(f"trained: {run_folder.agent_spec(folder, settings)}")
 
 
 def sweep(
@@ -77,6 +78,31 @@ def sweep(
         raise typer.Exit(1)
 
 
+def report(
+    folders: Annotated[
+        list[str], typer.Argument(metavar="DIR...", help="Sweeps' folders, or one tournament's.")
+    ],
+    out: Annotated[
+        str | None, typer.Option(metavar="DIR", help="Where the sweeps' curves and table go.")
+    ] = None,
+) -> None:
+    """Draw sweeps' learning curves together, or rebuild a tournament's report from its records."""
+    import ludi_train
+    from ludi_envs.errors import LudiError
+    from ludi_envs.io.documents import user_path
+
+    first = user_path(folders[0])
+    if out is not None:
+        print("wrote", *ludi_train.report(folders, out))
+    elif folders[1:] or any((first / name).exists() for name in ("sweep.json", "model.json")):
+        raise LudiError("a report of sweeps needs --out DIR; a tournament's takes its one folder")
+    else:
+        from ludi_arena.output.reports import write_reports
+        from ludi_cli.arena_printing import print_tournament
+
+        print_tournament(write_reports(first), first)
+
+
 def _trial_line(trial: dict[str, Any], out: Path) -> str:
     values = " ".join(f"{key}={value}" for key, value in trial["values"].items())
     if trial["mean"] is None:
@@ -90,4 +116,4 @@ def _trial_line(trial: dict[str, Any], out: Path) -> str:
     return f"{out / trial['folder']}  {result}  {values}".rstrip()
 
 
-COMMANDS = {"train": train, "sweep": sweep}
+COMMANDS = {"train": train, "sweep": sweep, "report": report}

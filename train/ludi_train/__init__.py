@@ -1,4 +1,4 @@
-"""Training with MaskablePPO from a config. Needs the `train` extra, which is imported on use."""
+"""Training from a config. Needs the `train` extra, which is imported on use."""
 
 import importlib
 from typing import TYPE_CHECKING, Any
@@ -6,15 +6,17 @@ from typing import TYPE_CHECKING, Any
 from ludi_envs.errors import require_extra
 
 if TYPE_CHECKING:
-    from ludi_train.learner import load_ppo
+    from ludi_train.ppo.building import load_ppo
+    from ludi_train.sweeps.report import report
     from ludi_train.sweeps.sweep import sweep
     from ludi_train.training import train
     from ludi_train.vec_env import make_vec_env
 
-__all__ = ["load_ppo", "make_vec_env", "sweep", "train"]
+__all__ = ["load_ppo", "make_vec_env", "report", "sweep", "train"]
 
 _MODULES = {
-    "load_ppo": "learner",
+    "load_ppo": "ppo.building",
+    "report": "sweeps.report",
     "make_vec_env": "vec_env",
     "sweep": "sweeps.sweep",
     "train": "training",

@@ -1,83 +1,63 @@
-"""A learner between two updates, as one safetensors file."""
+"""A run between two updates, as one file with a checksum."""
 
 import json
+import math
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-import safetensors.torch
-import torch
+import numpy as np
 
-from ludi_agents.networks.model import Weights, copy_weights, read_tensors
 from ludi_envs.errors import LudiError
 from ludi_envs.io.formats import check_format
-from ludi_envs.io.storage import atomic_write
-from ludi_train import sb3_adapter
-from ludi_train.learner import Learner
+from ludi_envs.io.tensors import Arrays, read_tensors, write_tensors
 
-CHECKPOINT_FORMAT = 1
+CHECKPOINT_FORMAT = 2
 
-
-def save_checkpoint(path: Path, learner: Learner, notes: dict[str, Any]) -> None:
-    """`notes` is plain data, which `load_checkpoint` gives back."""
-    ppo, monitor = learner.ppo, learner.monitor
-    episodes = {"returns": monitor.episode_returns, "lengths": monitor.episode_lengths}
-    groups: dict[str, Any] = {
-        "policy": copy_weights(ppo.policy),
-        "games": learner.games.save(),
-        "episodes": episodes,
-        **{
-            f"optimiser{n}": state
-            for n, state in ppo.policy.optimizer.state_dict()["state"].items()
-        },
-        **{
-            f"pool{n}": weights
-            for n, weights in enumerate(learner.league.frozen if learner.league else [])
-        },
-    }
-    tensors = {
-        f"{group}/{name}": torch.as_tensor(value).clone()
-        for group, values in groups.items()
-        for name, value in values.items()
-    }
-    header = {
-        "format": CHECKPOINT_FORMAT,
-        "updates": learner.updates,
-        "epochs": sb3_adapter.epochs_done(ppo),
-        "notes": notes,
-    }
-    with atomic_write(path) as file:
-        file.write(safetensors.torch.save(tensors, {"ludi": json.dumps(header)}))
+Row = dict[str, float]
 
 
-def load_checkpoint(path: Path, learner: Learner) -> dict[str, Any]:
-    tensors, metadata = read_tensors(path)
-    groups: dict[str, Weights] = {}
-    for key, tensor in tensors.items():
-        group, _, name = key.partition("/")
-        groups.setdefault(group, {})[name] = tensor
+@dataclass
+class Checkpoint:
+    """One of format 1 has no `rows`, `config` or `identities`."""
+
+    updates: int = 0
+    state: Arrays = field(default_factory=dict)
+    best: float = -math.inf
+    seconds: float = 0.0
+    rows: list[Row] | None = None
+    """The log. `progress.csv` is a copy, which people open and save again."""
+    config: dict[str, Any] | None = None
+    identities: dict[str, Any] = field(default_factory=dict)
+    first_format: int = CHECKPOINT_FORMAT
+    """The format in which the run began."""
+
+    def write(self, path: Path) -> None:
+        rows = self.rows or []
+        columns = list({name: None for row in rows for name in row})
+        log = {
+            "log/values": np.array([[row.get(name, 0) for name in columns] for row in rows], float),
+            "log/filled": np.array([[name in row for name in columns] for row in rows], bool),
+        }
+        notes = {k: v for k, v in vars(self).items() if k not in ("updates", "state", "rows")}
+        header = {"format": CHECKPOINT_FORMAT, "updates": self.updates, "columns": columns}
+        write_tensors(path, self.state | log, {"ludi": json.dumps(header | {"notes": notes})})
+
+
+def read_checkpoint(path: Path) -> Checkpoint:
+    state, notes = read_tensors(path)
     try:
-        header = json.loads(metadata["ludi"])
-        check_format("it", header["format"], CHECKPOINT_FORMAT)
-        _restore(learner, groups, header)
-        return header["notes"]
-    except (KeyError, ValueError, TypeError, RuntimeError) as error:
-        cause = error if isinstance(error, LudiError) else "it is damaged, or not of this run"
-        raise LudiError(f"cannot resume from {path}: {cause}") from None
-
-
-def _restore(learner: Learner, groups: dict[str, Weights], header: dict[str, Any]) -> None:
-    def numbered(prefix: str) -> dict[int, Weights]:
-        named = (name for name in groups if name.startswith(prefix))
-        return dict(sorted((int(name.removeprefix(prefix)), groups[name]) for name in named))
-
-    ppo, optimiser = learner.ppo, learner.ppo.policy.optimizer
-    learner.updates = header["updates"]
-    ppo.policy.load_state_dict(groups["policy"])
-    optimiser.load_state_dict({**optimiser.state_dict(), "state": numbered("optimiser")})
-    if learner.league:
-        for place, weights in numbered("pool").items():
-            learner.league.freeze(weights, place)
-    observations = learner.games.restore({k: v.numpy() for k, v in groups["games"].items()})
-    sb3_adapter.go_on_from(ppo, observations, learner.steps, header["epochs"])
-    learner.monitor.episode_returns = groups["episodes"]["returns"].numpy()
-    learner.monitor.episode_lengths = groups["episodes"]["lengths"].numpy()
+        header = json.loads(notes["ludi"])
+        if check_format(path, header["format"], CHECKPOINT_FORMAT) == 1:
+            state["epochs"] = np.array(header["epochs"])
+            return Checkpoint(header["updates"], state, **header["notes"], first_format=1)
+        table = zip(state.pop("log/values").tolist(), state.pop("log/filled"), strict=True)
+        rows = [
+            {header["columns"][index]: values[index] for index in np.flatnonzero(filled)}
+            for values, filled in table
+        ]
+        return Checkpoint(header["updates"], state, rows=rows, **header["notes"])
+    except LudiError:
+        raise
+    except (KeyError, ValueError, TypeError):
+        raise LudiError(f"cannot read {path}: it is damaged, or is no checkpoint") from None

@@ -6,69 +6,80 @@ from typing import Any
 
 import numpy as np
 
-from ludi_agents.networks.agent import NetworkAgent
-from ludi_agents.networks.model import Model
 from ludi_agents.specs import parse_spec
 from ludi_arena import evaluate
+from ludi_envs.agent import Agent, is_keyed
+from ludi_envs.errors import LudiError
 from ludi_envs.game import Game
 from ludi_envs.seating import build_agent
-from ludi_train.config import TrainConfig
+from ludi_train.checkpoint import Row
+from ludi_train.config import RunConfig
 from ludi_train.run_folder import SCORE
 
 
+def evaluation_opponents(config: RunConfig, game: Game) -> dict[str, Any]:
+    """Each opponent, or table of them, under its name in the log."""
+    if game.players == 1:
+        return {"alone": "random"}
+    opponents: dict[str, Any] = {}
+    for opponent in config.evaluation.opponents or config.default_opponents():
+        specs = map(parse_spec, opponent if isinstance(opponent, list) else [opponent])
+        names = (spec.attribute or PurePath(spec.source).name for spec in specs)
+        label = re.sub(r"\W+", "_", "vs_" + "_".join(names), flags=re.ASCII)
+        opponents[label + f"_{len(opponents)}" * (label in opponents)] = opponent
+    return opponents
+
+
 class Evaluation:
-    """Plays the same deals every time, so that two evaluations differ only by the policy."""
+    """Plays the same deals every time, so that two evaluations differ only by the model."""
 
-    def __init__(self, config: TrainConfig, game: Game) -> None:
-        self._settings, self._game = config.evaluation, game
-        self._seat = config.env_kwargs.get("seat")
-        opponents: list[Any] = (
-            config.evaluation.opponents
-            or [entry.agent for entry in config.opponents]
-            or [
-                config.env_kwargs.get(
-                    "opponent", "heuristic" if config.self_play.weight else "random"
-                )
-            ]
-        )
-        self._opponents: dict[str, Any] = {"alone": "random"}
-        if game.players > 1:
-            self._opponents = {}
-            for opponent in opponents:
-                label = _label(opponent)
-                self._opponents[label + f"_{len(self._opponents)}" * (label in self._opponents)] = (
-                    opponent
-                )
-        for spec in config.evaluation.opponents:  # fail before the folder is written to
-            build_agent(spec, game)
+    def __init__(self, config: RunConfig, game: Game) -> None:
+        self._config, self._game = config, game
+        self._opponents = evaluation_opponents(config, game) if config.evaluation.games else {}
+        self._seated = {label: self._kept(given) for label, given in self._opponents.items()}
 
-    def run(self, model: Model) -> dict[str, float]:
+    def run(self, agent: Agent) -> Row:
         """The figures to log. `SCORE` is the mean return over the opponents."""
-        settings, game = self._settings, self._game
-        agent = NetworkAgent(model.build(game), game)
-        figures: dict[str, float] = {}
-        for label, opponent in self._opponents.items():
-            result = evaluate(
-                game.id,
-                agent,
-                games=settings.games,
-                seed=settings.seed,
-                regret=settings.regret,
-                opponent=opponent,
-                seat=self._seat,
-                **game.options,
+        figures: Row = {}
+        for label in self._opponents:
+            figures |= {f"eval/{label}/{k}": v for k, v in self._against(label, agent).items()}
+        return {
+            SCORE: float(np.mean([figures[f"eval/{n}/mean"] for n in self._opponents])),
+            **figures,
+        }
+
+    def _kept(self, given: Any) -> Any:
+        """A model is read once, as its folder may be training on. A user's class is built anew."""
+        if isinstance(given, list):
+            return [*map(self._kept, given)]
+        agent = build_agent(given, self._game)
+        return agent if is_keyed(agent, self._game) and not parse_spec(given).attribute else given
+
+    def _against(self, label: str, agent: Agent) -> Row:
+        config, settings, game = self._config, self._config.evaluation, self._game
+        result = evaluate(
+            game,
+            agent,
+            games=settings.games,
+            seed=settings.seed,
+            regret=settings.regret,
+            opponent=self._seated[label],
+            seat=config.env_kwargs.get("seat"),
+        )
+        _refuse_forfeits(result, self._opponents[label])
+        own = {name: result[name] for name in ("mean", "low", "high")}
+        if game.players > 1:
+            own |= {"share": result["share"], "win_rate": result["wins"] / result["games"]}
+        regret = result.get("regret") or {}
+        own |= {name: regret.get(name) for name in ("share_of_optimum", "loss_per_decision")}
+        return {name: value for name, value in own.items() if value is not None}
+
+
+def _refuse_forfeits(result: dict[str, Any], opponent: Any) -> None:
+    """A score with forfeits in it would pick `best/` and rank a sweep, and mean nothing."""
+    for key, who in (("opponent_forfeits", f"the opponent {opponent}"), ("forfeits", "the model")):
+        if result[key]:
+            raise LudiError(
+                f"{who} forfeited {result[key]:,} of {result['games']:,} evaluation games: "
+                f"{result['first_forfeit']}"
             )
-            own = {name: result[name] for name in ("mean", "low", "high")}
-            if game.players > 1:
-                own |= {"share": result["share"], "win_rate": result["wins"] / result["games"]}
-            regret = result.get("regret") or {}
-            own |= {name: regret.get(name) for name in ("share_of_optimum", "loss_per_decision")}
-            figures |= {f"eval/{label}/{name}": v for name, v in own.items() if v is not None}
-        means = [figures[f"eval/{label}/mean"] for label in self._opponents]
-        return {SCORE: float(np.mean(means)), **figures}
-
-
-def _label(opponent: str | list[str]) -> str:
-    specs = map(parse_spec, opponent if isinstance(opponent, list) else [opponent])
-    names = (spec.attribute or PurePath(spec.source).name for spec in specs)
-    return re.sub(r"\W+", "_", "vs_" + "_".join(names), flags=re.ASCII)

@@ -1,91 +1,118 @@
-"""The files of a run folder, and the rules for starting or resuming in one."""
+"""The files of a run folder."""
 
+import contextlib
 import csv
-import io
+import itertools
 import json
 import platform
-from collections.abc import Iterator
+import re
+import shutil
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
 import yaml
 
-from ludi_envs.configs import CONFIG_FORMAT
-from ludi_envs.errors import LudiError, shown
-from ludi_envs.io.storage import must_resume, write_text
-from ludi_train.config import TrainConfig, load_config
+from ludi_agents.specs import parse_spec
+from ludi_envs.configs import CONFIG_FORMAT, read_config
+from ludi_envs.errors import LudiError
+from ludi_envs.io.documents import decode
+from ludi_envs.io.storage import write_text
+from ludi_train.checkpoint import Row, read_checkpoint
+from ludi_train.config import RunConfig, check_config
 
 CONFIG_FILE = "config.yaml"
 VERSIONS_FILE = "versions.json"
 CHECKPOINT_FILE = "checkpoint.safetensors"
+WEIGHTS_FILE = "model.safetensors"
 LOG_FILE = "progress.csv"
 CURVE_FILE = "curve.png"
 BEST_FOLDER = "best"
 TENSORBOARD_FOLDER = "tensorboard"
 
-# Two columns of the log, and one of its rows.
+# Two columns of the log.
 STEPS, SCORE = "time/total_timesteps", "eval/mean_reward"
-Row = dict[str, float]
 
 _PACKAGES = (
-    "ludi-envs",
-    "gymnasium",
-    "numpy",
-    "numba",
-    "torch",
-    "stable-baselines3",
-    "sb3-contrib",
+    *("ludi-envs", "gymnasium", "numpy", "numba"),
+    *("torch", "stable-baselines3", "sb3-contrib"),
 )
-_MAY_CHANGE = ("n_timesteps", "checkpoint_every")
 
 
-def check_folder(folder: Path, config: TrainConfig, resume: bool) -> None:
-    """Refuse a folder that holds anything but, when resuming, a run of this config."""
-    if not must_resume(folder, CONFIG_FILE, "run", resume):
-        return
-    stored = load_config(folder / CONFIG_FILE).model_dump(exclude=set(_MAY_CHANGE))
-    if changes := "; ".join(differences(stored, config.model_dump(exclude=set(_MAY_CHANGE)))):
-        raise LudiError(
-            f"cannot resume {folder} with another config: {changes}. "
-            f"The run's own is {folder / CONFIG_FILE}"
-        )
-
-
-def differences(stored: Any, given: Any, name: str = "") -> Iterator[str]:
-    if isinstance(stored, dict) and isinstance(given, dict):
-        for key in {**stored, **given}:
-            yield from differences(stored.get(key), given.get(key), f"{name}.{key}".lstrip("."))
-    elif stored != given:
-        yield f"{name} was {shown(stored)}, and is now {shown(given)}"
-
-
-def write_settings(folder: Path, config: TrainConfig) -> None:
-    write_yaml(folder / CONFIG_FILE, config.model_dump())
+def write_settings(folder: Path, config: RunConfig) -> None:
+    write_config(folder, config)
     if not (folder / VERSIONS_FILE).exists():
         versions = {name: version(name) for name in _PACKAGES}
         described = {"format": 1, "python": platform.python_version(), **versions}
         write_text(folder / VERSIONS_FILE, json.dumps(described, indent=1) + "\n")
 
 
+def write_config(folder: Path, config: RunConfig) -> None:
+    data = {"format": CONFIG_FORMAT, **seen_from(folder, config)}
+    text = yaml.dump(data, Dumper=_Dumper, sort_keys=False, allow_unicode=True)
+    write_text(folder / CONFIG_FILE, text)
+
+
+def seen_from(folder: Path, config: RunConfig) -> dict[str, Any]:
+    """The config as a file in `folder` holds it: its paths still lead on after a project's move."""
+    start = folder.resolve()
+    return config.with_specs(lambda spec, _: str(parse_spec(spec).seen_from(start))).model_dump()
+
+
+def stored_config(folder: Path) -> RunConfig:
+    """A run's config, whether or not the files that it names are still there."""
+    return check_config(read_config(folder / CONFIG_FILE, "train"), find_files=False)
+
+
+def agent_spec(folder: Path, config: RunConfig) -> str:
+    """The spec of a run that the user has just trained, and whose code is therefore their own."""
+    has_code = any(keys[0] in ("policy", "policy_kwargs") for keys in config.spec_keys())
+    return f"{folder}(trust_code=true)" if has_code else str(folder)
+
+
+def keep_models(folder: Path) -> Path:
+    """Copy the run's model and its `best/` to a new folder inside it."""
+    kept = next(p for n in itertools.count(1) if not (p := folder / f"kept-{n}").exists())
+    kept.mkdir()
+    for path in (*folder.glob("model.*"), *folder.glob("code"), *folder.glob(BEST_FOLDER)):
+        (shutil.copytree if path.is_dir() else shutil.copy)(path, kept / path.name)
+    return kept
+
+
+def read_log(folder: Path) -> list[Row]:
+    """A run's log up to its checkpoint, if that holds it, or else as `progress.csv` has it."""
+    path = folder / CHECKPOINT_FILE
+    return (path.exists() and read_checkpoint(path).rows) or read_progress(folder)
+
+
 def read_progress(folder: Path) -> list[Row]:
-    """The whole rows of a run's `progress.csv`."""
+    """The whole rows of a run's `progress.csv`, even as a spreadsheet saved it."""
     path = folder / LOG_FILE
-    text = path.read_text("utf-8") if path.exists() else ""
-    rows = csv.DictReader(io.StringIO(text[: text.rfind("\n") + 1]))
-    return [
-        {name: int(cell) if name == STEPS else float(cell) for name, cell in row.items() if cell}
-        for row in rows
-    ]
+    lines = decode(path.read_bytes()).splitlines() if path.exists() else []
+    lines = [line for line in lines if line.strip() and not line.lower().startswith("sep=")]
+    if not lines:
+        return []
+    try:
+        header, *table = csv.reader(lines, delimiter=max(",;\t", key=lines[0].count))
+    except csv.Error as error:
+        raise LudiError(f"cannot read {path}: {error}") from None
+    if STEPS not in header:
+        raise LudiError(f"cannot read {path}: it has no column {STEPS}")
+    if table and len(table[-1]) < len(header):  # torn by a kill
+        table.pop()
+    rows = [_numbers(dict(zip(header, cells, strict=False))) for cells in table]
+    return sorted((row for row in rows if STEPS in row), key=lambda row: row[STEPS])
 
 
-def write_yaml(path: Path, data: dict[str, Any]) -> None:
-    write_text(
-        path,
-        yaml.dump(
-            {"format": CONFIG_FORMAT, **data}, Dumper=_Dumper, sort_keys=False, allow_unicode=True
-        ),
-    )
+def _numbers(cells: dict[str, str]) -> Row:
+    row: Row = {}
+    for name, cell in cells.items():
+        if name == STEPS and re.fullmatch(r"\d{1,3}([.,'\s]\d{3})+", cell):
+            cell = re.sub(r"\D", "", cell)
+        with contextlib.suppress(ValueError, OverflowError):  # an empty cell, or a reader's note
+            number = float(cell.replace(",", "."))
+            row[name] = round(number) if name == STEPS else number
+    return row
 
 
 class _Dumper(yaml.SafeDumper):
@@ -95,15 +122,8 @@ class _Dumper(yaml.SafeDumper):
         return True
 
     def represent_str(self, data: str) -> yaml.ScalarNode:
-        is_word = data[:1].isalpha() and data.lower() not in (
-            "null",
-            "true",
-            "false",
-            "yes",
-            "no",
-            "on",
-            "off",
-        )
+        words = ("null", "true", "false", "yes", "no", "on", "off")
+        is_word = data[:1].isalpha() and data.lower() not in words and "," not in data
         return self.represent_scalar("tag:yaml.org,2002:str", data, None if is_word else "'")
 
 

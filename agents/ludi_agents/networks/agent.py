@@ -9,6 +9,7 @@ import torch
 from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
 from stable_baselines3.common.utils import obs_as_tensor
 
+from ludi_agents.networks.normalization import Normalization
 from ludi_agents.networks.policies import ScoringPolicy
 from ludi_envs.agent import KeyedAgent
 from ludi_envs.constants import State
@@ -25,7 +26,8 @@ class NetworkAgent(KeyedAgent):
     The policy is an actor-critic of Stable-Baselines3 or sb3-contrib, and reads the given `form`.
     """
 
-    _form = "flat"  # for agents inside environments that version 1 pickled
+    _form = "flat"  # this and the next are for agents inside environments that version 1 pickled
+    _normalization: Normalization | None = None
 
     def __init__(
         self,
@@ -34,9 +36,10 @@ class NetworkAgent(KeyedAgent):
         seed: int | None = 0,
         deterministic: bool = True,
         form: str = "flat",
+        normalization: Normalization | None = None,
     ) -> None:
         super().__init__(game, seed)
-        self._policy, self._form = policy, form
+        self._policy, self._form, self._normalization = policy, form, normalization
         self._deterministic = true_or_false("deterministic", deterministic)
 
     def choose(self, states: State, keys: np.ndarray) -> np.ndarray:
@@ -47,6 +50,8 @@ class NetworkAgent(KeyedAgent):
                 observations, masks = self.game.views(states[rows])
                 if self._form != "flat":
                     observations = self.game.observe(states[rows], form=self._form)
+                if self._normalization:
+                    observations = self._normalization.apply(observations)
                 actions[rows] = self._pick(self._logits(observations, masks), masks, keys[rows])
         return actions
 

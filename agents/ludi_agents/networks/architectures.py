@@ -91,8 +91,14 @@ def policy_class(name: str) -> Any:
     return pkgutil.resolve_name(all_policies()[name].policy)
 
 
+def is_class_spec(name: object) -> bool:
+    return isinstance(name, str) and (":" in name or name.lower().endswith(".py"))
+
+
 def policy_name(name: object, game: Game) -> str:
     """The policy that `name` means, which must suit the game."""
+    if is_class_spec(name):
+        return str(name)
     chosen = one_of("policy", name, list(all_policies()))
     if chosen not in (suitable := policies_of(game)):
         raise LudiError(
@@ -102,6 +108,8 @@ def policy_name(name: object, game: Game) -> str:
 
 
 def architecture(name: str, game: Game) -> Architecture:
+    if is_class_spec(name):
+        return Architecture(name, Section, observation=None)
     return policies_of(game)[policy_name(name, game)]
 
 
@@ -130,9 +138,3 @@ def policy_arguments(
     if isinstance(game.form(observation).space(), Dict):
         return pkgutil.resolve_name("sb3_contrib.ppo_mask:MultiInputPolicy"), arguments
     return policy_class(name), arguments
-
-
-def __getattr__(name: str) -> Any:  # until its users have switched to `policies_of`
-    if name == "POLICIES":
-        return all_policies()
-    raise AttributeError(name)

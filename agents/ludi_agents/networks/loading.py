@@ -10,6 +10,7 @@ from ludi_agents.pretrained import shipped_model
 from ludi_agents.specs import parse_spec
 from ludi_envs.errors import LudiError, unknown_name
 from ludi_envs.game import Game
+from ludi_envs.options import true_or_false
 
 
 def find_model(spec: str, game: Any) -> Model:
@@ -18,21 +19,28 @@ def find_model(spec: str, game: Any) -> Model:
     For a folder, `game` may be `None`.
     """
     parsed = parse_spec(spec)
-    if parsed.is_built_in and parsed.source.lower() == "pretrained":
-        for option in parsed.options.keys() - {"version"}:
-            raise LudiError(unknown_name("option", option, ["version"]))
+    is_pretrained = parsed.is_built_in and parsed.source.lower() == "pretrained"
+    allowed = "version" if is_pretrained else "trust_code"
+    for option in parsed.options.keys() - {allowed}:
+        raise LudiError(unknown_name("option", option, [allowed]))
+    if is_pretrained:
         return read_model(shipped_model(game, **parsed.options).folder)
     if parsed.path is None or parsed.attribute:
         raise LudiError(f"{spec} has no weights: name a run folder, a saved .zip or pretrained")
     parsed.check_exists()
-    return _read(parsed.path, game)
+    return _read(parsed.path, game, **parsed.options)
 
 
 def load_agent(
-    path: Path, game: Game, seed: int | None, deterministic: bool | None = None
+    path: Path,
+    game: Game,
+    seed: int | None,
+    deterministic: bool | None = None,
+    trust_code: bool = False,
 ) -> NetworkAgent:
     """The agent of a run folder, a model's folder or a zip saved by Stable-Baselines3."""
-    model = _read(path, game)
+    model = _read(path, game, trust_code)
+    model.code.check_trusted()
     try:
         agent = model.agent(game, seed, deterministic)
     except LudiError as error:
@@ -41,5 +49,6 @@ def load_agent(
     return agent
 
 
-def _read(path: Path, game: Game) -> Model:
-    return read_model(path) if path.is_dir() else read_zip(path, game)
+def _read(path: Path, game: Game, trust_code: bool = False) -> Model:
+    trusted = true_or_false("trust_code", trust_code)
+    return read_model(path, trusted) if path.is_dir() else read_zip(path, game)

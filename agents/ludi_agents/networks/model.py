@@ -1,6 +1,7 @@
 """The model format: `model.safetensors` beside its description, `model.json`.
 
-Nothing in either can run code: the description only names one of Ludi's own architectures.
+The description names one of Ludi's own architectures, or a user's classes, which run only where
+the user says that they are trusted.
 """
 
 import hashlib
@@ -8,7 +9,7 @@ import itertools
 import json
 import warnings
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -16,25 +17,30 @@ import torch
 from gymnasium.spaces import Discrete
 from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
 
+from ludi_agents.generators import global_generators_kept
+from ludi_agents.networks import user_classes
 from ludi_agents.networks.agent import NetworkAgent
 from ludi_agents.networks.architectures import (
     architecture,
     observation_form,
-    policy_arguments,
     policy_name,
     rules_that_matter,
 )
+from ludi_agents.networks.normalization import Normalization, NormalizeOptions
+from ludi_agents.networks.user_classes import UserCode
+from ludi_agents.specs import parse_spec
 from ludi_envs.configs import validate
 from ludi_envs.errors import LudiError, LudiWarning, shown
 from ludi_envs.game import Game
-from ludi_envs.io.documents import Document, read_file
+from ludi_envs.io.documents import read_file
 from ludi_envs.io.formats import check_format
 from ludi_envs.io.storage import write_text
 from ludi_envs.io.tensors import read_tensors, write_tensors
 from ludi_envs.registry import game_class
 
-MODEL_FORMAT = 1
+MODEL_FORMAT = 2  # written only for a model that the first release would misread
 DESCRIPTION_FILE, WEIGHTS_FILE = "model.json", "model.safetensors"
+_STATISTICS = "normalize/"
 
 Weights = dict[str, torch.Tensor]
 
@@ -48,6 +54,12 @@ class Model:
     policy_kwargs: dict[str, Any]
     weights: Weights
     observation: str = "flat"
+    normalization: Normalization | None = None
+    code: UserCode = field(default=None)  # type: ignore[assignment]
+
+    def __post_init__(self) -> None:
+        if self.code is None:
+            object.__setattr__(self, "code", UserCode(self.policy, self.policy_kwargs))
 
     def agent(
         self, game: Game, seed: int | None = 0, deterministic: bool | None = None
@@ -55,7 +67,7 @@ class Model:
         policy = self.build(game)
         if deterministic is None:
             deterministic = architecture(self.policy, game).deterministic
-        return NetworkAgent(policy, game, seed, deterministic, self.observation)
+        return NetworkAgent(policy, game, seed, deterministic, self.observation, self.normalization)
 
     def build(self, game: Game) -> MaskableActorCriticPolicy:
         """The policy, ready to play `game`. The global generators are left as they were."""
@@ -63,17 +75,17 @@ class Model:
             raise self._cannot_play(game, "that is another game")
         if changes := _changes(self.game, game, architecture(self.policy, game).tied_to):
             raise self._cannot_play(game, f"a {self.policy} cannot follow {changes}")
-        widths = self.policy_kwargs["net_arch"]
+        widths = [] if self.code else self.policy_kwargs["net_arch"]
         towers = widths.values() if isinstance(widths, dict) else [widths]
         described = sum(a * b for tower in towers for a, b in itertools.pairwise(tower))
         # Checked before building, which would take minutes for the largest description.
         if described > sum(tensor.numel() for tensor in self.weights.values()):
             raise LudiError(f"the weights do not fit the {self.policy} described: they are too few")
-        kind, arguments = policy_arguments(self.policy, self.policy_kwargs, game, self.observation)
+        kind, arguments = self.code.policy_arguments(game, self.observation)
         if self.policy == "MlpPolicy":
             arguments["ortho_init"] = False  # slow, and the weights are about to be replaced
         space = game.form(self.observation).space()
-        with torch.random.fork_rng(devices=[]):
+        with global_generators_kept(), self.code.blamed():
             policy = kind(space, Discrete(game.n_actions), _no_rate, **arguments).float()
         misfits = self.load_into(policy) or sorted(self.weights.keys() - policy.state_dict().keys())
         if misfits and _fields(game, self.observation) != _fields(self.game, self.observation):
@@ -82,6 +94,9 @@ class Model:
             raise LudiError(
                 f"the weights do not fit the {self.policy} described, at {shown(misfits[0])}"
             )
+        shapes = {key: shape for key, (shape, _) in game.form(self.observation).shapes.items()}
+        if self.normalization and not self.normalization.fits(shapes):
+            raise self._cannot_play(game, "its statistics fit only observations of one size")
         policy.set_training_mode(False)
         return policy
 
@@ -93,24 +108,30 @@ class Model:
             for name, tensor in self.weights.items()
             if name in needed and needed[name].shape == tensor.shape
         }
+        buffers = dict(policy.named_buffers(remove_duplicate=False))  # a mask may hold infinities
         for name, tensor in fitting.items():
-            if not tensor.isfinite().all():
+            if name not in buffers and not tensor.isfinite().all():
                 raise LudiError(f"the weights {shown(name)} are not all finite numbers")
         policy.load_state_dict(fitting, strict=False)
         return sorted(needed.keys() - fitting.keys())
 
     def save(self, folder: Path) -> None:
+        folder.mkdir(exist_ok=True)
+        policy, options = self.code.save(folder)
+        is_plain = not (self.code or self.normalization) and self.observation == "flat"
         description = {
-            "format": MODEL_FORMAT,
+            "format": 1 if is_plain else MODEL_FORMAT,
             "game": self.game.id,
             "rules": self.game.stored_options,
-            "policy": self.policy,
-            "policy_kwargs": self.policy_kwargs,
+            "policy": policy,
+            "policy_kwargs": options,
             "form": self.observation,
             "observation": _fields(self.game, self.observation),
         }
-        folder.mkdir(exist_ok=True)
         arrays = {name: tensor.cpu().numpy() for name, tensor in self.weights.items()}
+        if self.normalization:
+            description["normalize"] = self.normalization.options.model_dump()
+            arrays |= {_STATISTICS + name: part for name, part in self.normalization.arrays.items()}
         write_text(folder / DESCRIPTION_FILE, json.dumps(description, indent=1) + "\n")
         write_tensors(folder / WEIGHTS_FILE, arrays, {"description": _digest(description)})
 
@@ -121,7 +142,7 @@ class Model:
 
 
 def copy_weights(policy: torch.nn.Module) -> Weights:
-    return {name: tensor.clone().contiguous() for name, tensor in policy.state_dict().items()}
+    return {name: tensor.cpu().clone().contiguous() for name, tensor in policy.state_dict().items()}
 
 
 def warn_of_other_rules(name: object, known: Game, game: Game) -> None:
@@ -134,7 +155,7 @@ def warn_of_other_rules(name: object, known: Game, game: Game) -> None:
         )
 
 
-def read_model(folder: Path) -> Model:
+def read_model(folder: Path, trust_code: bool = False) -> Model:
     if not (folder / DESCRIPTION_FILE).is_file():
         raise LudiError(
             f"{folder} is neither a run folder nor a model: it has no {DESCRIPTION_FILE}"
@@ -154,19 +175,24 @@ def read_model(folder: Path) -> Model:
             raise LudiError(f"the observation described is not that of {game!r}")
     except LudiError as error:
         raise document.locate(error) from None
-    options = checked_options(document, policy, game)
+    options = user_classes.checked_options(document, policy, game)
     arrays, notes = read_tensors(folder / WEIGHTS_FILE)
     if "description" in notes and notes["description"] != _digest(described):
         raise LudiError(
             f"{folder / DESCRIPTION_FILE} is not the description that {WEIGHTS_FILE} was saved "
             "with: it is damaged, edited or from another run"
         )
+    names = [name for name in arrays if name.startswith(_STATISTICS)]
+    statistics = {name.removeprefix(_STATISTICS): arrays.pop(name) for name in names}
+    normalization = None
+    if "normalize" in described:
+        normalization = Normalization(validate(document, NormalizeOptions, "normalize"), statistics)
+    policy, options = user_classes.with_classes(
+        policy, options, lambda spec: str(parse_spec(spec).relative_to(folder))
+    )
     weights = {name: torch.from_numpy(array) for name, array in arrays.items()}
-    return Model(game, policy, options, weights, form)
-
-
-def checked_options(document: Document, policy: str, game: Game) -> dict[str, Any]:
-    return validate(document, architecture(policy, game).options, "policy_kwargs").model_dump()
+    code = UserCode(policy, options, untrusted=None if trust_code else folder)
+    return Model(game, policy, options, weights, form, normalization, code)
 
 
 def _changes(trained: Game, game: Game, names: Iterable[str]) -> str:

@@ -22,7 +22,8 @@ import numpy as np
 import torch
 
 from ludi_agents.networks.architectures import all_policies, observation_form, policy_name
-from ludi_agents.networks.model import Model, Weights, checked_options
+from ludi_agents.networks.model import Model, Weights
+from ludi_agents.networks.user_classes import checked_options
 from ludi_envs.errors import LudiError, LudiWarning, shown
 from ludi_envs.game import Game
 from ludi_envs.io.documents import Document

@@ -1,17 +1,17 @@
 """What a sweep varies: the `sweep` section of a training config."""
 
 import copy
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 from typing import Annotated, Any
 
 from pydantic import Field, field_validator, model_validator
 
-from ludi_envs.configs import ConfigSource, Real, Section, Whole, override, read_config, validate
-from ludi_envs.errors import shown
+from ludi_envs.configs import ConfigSource, Real, Section, Whole, is_overridden, override, validate
+from ludi_envs.errors import LudiError, shown
 from ludi_envs.io.documents import Document, plain_value
 from ludi_envs.options import is_whole
-from ludi_train.config import TrainConfig, check_config
+from ludi_train.config import RunConfig, Seed, check_config, read_training_config
 
 MAX_SEEDS = 1000
 
@@ -22,7 +22,7 @@ class Space(Section):
     low: Real | None = None
     """A range's least value. Where the config has a `lin_` schedule, so has each trial."""
     high: Real | None = None
-    """The greatest value. The range is of whole numbers where the config's own value is one."""
+    """The greatest value. The range is of whole numbers for a key that takes only those."""
     log: bool = False
     """Whether the range is searched on a logarithmic scale."""
 
@@ -43,7 +43,7 @@ class Space(Section):
 
 
 class SweepSection(Section):
-    seeds: list[Annotated[Whole, Field(ge=0, lt=2**63)]] | None = None
+    seeds: list[Seed] | None = None
     """A list of seeds, or how many to take from the config's `seed` on. By default 3."""
     search: dict[str, Space] = {}
     """By dotted key, the values to search."""
@@ -63,30 +63,66 @@ class SweepSection(Section):
 @dataclass(frozen=True)
 class SweepConfig:
     document: Document  # as written, so that each trial's defaults follow from its own values
-    base: TrainConfig
+    base: RunConfig
     seeds: list[int]
     search: dict[str, Space]
     trials: int
     trials_at_once: int
+    forms: dict[str, Callable[[float], Any]] = field(default_factory=dict)
+    """For each range, what turns a drawn number into the key's value."""
 
-    def run_config(self, values: Mapping[str, Any], seed: int) -> TrainConfig:
+    def run_config(self, values: Mapping[str, Any], seed: int) -> RunConfig:
         document = copy.deepcopy(self.document)
-        for key, value in {**values, "seed": seed}.items():
+        for key, value in values.items():
             override(document, key, value)
+            place = self.document.places.get(("sweep", "search", key), "")
+            if not is_overridden(self.document, "sweep", "search", key):
+                # Paths among the choices start at the config, as its other paths do.
+                document.places = {
+                    keys: place if at == f"--set {key}" else at
+                    for keys, at in document.places.items()
+                }
+        if "env_kwargs.opponent" in values:
+            document.data.pop("opponents", None)
+            document.data.pop("self_play", None)
+        override(document, "seed", seed)
         return check_config(document)
 
-    def own_value(self, key: str) -> Any:
-        value: Any = self.base.model_dump()
-        for part in key.split("."):
-            value = value.get(part) if isinstance(value, dict) else None
-        return value
+    def choice_configs(self) -> dict[str, RunConfig]:
+        """The config under each value that is listed, and at both ends of each range."""
+        configs = {}
+        for key, space in self.search.items():
+            with self.document.placing("sweep", "search", key):
+                ends = (self.forms[key](end or 0) for end in (space.low, space.high))
+                for index, value in enumerate(space.choices or ends):
+                    configs[f"{key}[{index}]"] = self.run_config({key: value}, self.base.seed)
+        return configs
 
-    def in_range(self, key: str, number: float) -> Any:
-        """A number of a key's range, in the form of the config's own value."""
-        own = self.own_value(key)
+    def form_of(self, key: str, ends: Mapping[str, Any]) -> Callable[[float], Any]:
+        """The key's type decides. For a user's option, which has none, so do the written ends."""
+        own = _value(self.base, key)
         if isinstance(own, str) and own.startswith("lin_"):
-            return f"lin_{number}"
-        return round(number) if is_whole(own) else number
+            return "lin_{}".format
+        # Checking a config makes a real-valued key's whole number a float.
+        checked = self.run_config({key: ends["low"] if own is None else own}, self.base.seed)
+        if not is_whole(whole := _value(checked, key)):
+            return float
+        if all(is_whole(ends[end]) for end in ("low", "high")):
+            return round
+        try:
+            self.run_config({key: whole + 0.5}, self.base.seed)
+        except LudiError:
+            return round
+        return float
+
+
+def _value(config: RunConfig, key: str) -> Any:
+    value: Any = config.model_dump()
+    value["env_kwargs"] |= config.make_game().options
+    for part in key.split("."):
+        items = {str(n): item for n, item in enumerate(value)} if isinstance(value, list) else value
+        value = items.get(part) if isinstance(items, dict) else None
+    return value
 
 
 def load_sweep(
@@ -94,7 +130,7 @@ def load_sweep(
 ) -> SweepConfig:
     """`section` holds keys of the `sweep` section that replace the config's."""
     given = {f"sweep.{key}": value for key, value in section.items() if value is not None}
-    document = read_config(source, "train", {**overrides, **given})
+    document = read_training_config(source, {**overrides, **given})
     base = check_config(copy.deepcopy(document))
     written = document.data.get("sweep") or {}
     if isinstance(written, dict):
@@ -112,9 +148,8 @@ def load_sweep(
     config = SweepConfig(
         document, base, own.seeds or [base.seed], own.search, trials, own.trials_at_once
     )
-    for key, space in own.search.items():  # a misspelt key must not wait for its trial
-        with document.placing("sweep", "search", key):
-            ends = [config.in_range(key, end) for end in (space.low, space.high) if end is not None]
-            for value in space.choices or ends:
-                config.run_config({key: value}, base.seed)
+    for key, space in own.search.items():
+        if not space.choices:
+            with document.placing("sweep", "search", key):
+                config.forms[key] = config.form_of(key, written["search"][key])
     return config

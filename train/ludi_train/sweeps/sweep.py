@@ -1,9 +1,9 @@
 """Sweeps: one config over several seeds, and Optuna searches over its keys."""
 
-import json
 import os
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -11,24 +11,21 @@ import numpy as np
 import optuna
 from optuna.distributions import BaseDistribution, CategoricalDistribution, FloatDistribution
 
-from ludi_arena.stats.intervals import mean_interval
 from ludi_envs.configs import ConfigSource
 from ludi_envs.errors import LudiError
 from ludi_envs.io.documents import user_path
-from ludi_envs.io.formats import check_format
 from ludi_envs.io.progress import progress_bar
-from ludi_envs.io.storage import claim_folder, must_resume, write_text
+from ludi_envs.io.storage import claim_folder, must_resume
 from ludi_envs.options import whole_number
+from ludi_train import resuming
 from ludi_train.config import DivergedError
-from ludi_train.run_folder import SCORE, differences, read_progress
+from ludi_train.run_folder import SCORE, read_log, seen_from
+from ludi_train.sweeps import results
 from ludi_train.sweeps.config import SweepConfig, load_sweep
 from ludi_train.sweeps.jobs import open_jobs
+from ludi_train.sweeps.results import SWEEP_FILE, Trial
 
-SWEEP_FORMAT = 1
-SWEEP_FILE = "sweep.json"
 MAX_WORKERS = 1024
-
-Trial = dict[str, Any]
 
 
 def sweep(
@@ -44,9 +41,29 @@ def sweep(
     resume: bool = False,
     progress: bool = True,
 ) -> dict[str, Any]:
-    """Train a config on several seeds, for each trial of a search. Returns what `sweep.json` holds.
+    """Train a config on several seeds, for each trial of a search.
 
     A run's score is its last evaluation. The results do not depend on `workers` or `ray`.
+
+    Args:
+        config: A file's path, the name of a shipped config, or a mapping.
+        out: The sweep's folder. It must be new or empty, unless `resume` is true.
+        overrides: Values that replace the config's, under dotted keys as `--set` takes them.
+        seeds: A list of seeds, or how many to take from the config's `seed` on. By default 3.
+        search: By dotted key, a list of choices or a range such as `{"low": 0.1, "high": 0.9}`.
+        trials: How many settings a search tries.
+        workers: How many runs go at once. By default, one for each core.
+        ray: The address of a Ray cluster to run on.
+        resume: Whether to go on with the sweep in `out`. It may add seeds or trials.
+        progress: Whether to show a progress bar.
+
+    Returns:
+        What `sweep.json` holds: `trials`, each with its `values`, `scores`, `mean`, `low` and
+        `high`, and the number of the `best` one.
+
+    Raises:
+        LudiError: The config is not valid, `out` holds other work, or a run failed. A setting
+            that is invalid or diverges fails only its own trial.
     """
     settings = load_sweep(
         config, overrides or {}, {"seeds": seeds, "search": search, "trials": trials}
@@ -54,49 +71,115 @@ def sweep(
     if workers is not None:
         whole_number("workers", workers, 1, MAX_WORKERS)
     folder = user_path(out)
-    done = _stored_trials(folder, settings, resume)
-    total = max(settings.trials, len(done)) * len(settings.seeds)
-    bar = progress_bar("runs", total, sum(len(each["scores"]) for each in done), shown=progress)
-    with open_jobs(ray) as (jobs, cores), claim_folder(folder), bar as advance:
-        done = _stored_trials(folder, settings, resume)  # another process may have gone on since
+    work = _Work.open(folder, settings, resume)  # before the claim as well, to leave no lock file
+    total = max(settings.trials, len(work.trials)) * len(settings.seeds)
+    bar = progress_bar("runs", total, sum(len(t["scores"]) for t in work.trials), shown=progress)
+    with open_jobs(ray, settings.base) as (jobs, cores), claim_folder(folder), bar as advance:
+        work = _Work.open(folder, settings, resume)
+        done, at_once = work.trials, settings.trials_at_once
         threads = ThreadPoolExecutor(workers or max(1, cores // settings.base.threads))
         try:
-            for first in range(0, max(settings.trials, len(done)), settings.trials_at_once):
-                wanted = min(first + settings.trials_at_once, settings.trials)
+            for first in range(0, max(settings.trials, len(done)), at_once):
+                wanted = min(first + at_once, settings.trials)
                 done += _draw_trials(settings, done[:first], wanted - first)[len(done) - first :]
+                work.write()
                 runs = {
-                    threads.submit(_score, jobs, settings, trial, seed, folder): (trial, seed)
-                    for trial in done[first : first + settings.trials_at_once]
+                    threads.submit(work.score, jobs, trial, seed): (trial, seed)
+                    for trial in done[first : first + at_once]
                     for seed in settings.seeds
                     if str(seed) not in trial["scores"]
                 }
-                _write(folder, settings, done)
                 for run in as_completed(runs):
                     trial, seed = runs[run]
                     trial["scores"][str(seed)], failure = run.result()
                     trial["failure"] = trial["failure"] or failure
-                    _write(folder, settings, done)
+                    work.write()
                     advance()
         finally:
             jobs.close()
             threads.shutdown(cancel_futures=True)
-        return _write(folder, settings, done)
+        return work.write()
 
 
-def _score(
-    jobs: Any, settings: SweepConfig, trial: Trial, seed: int, folder: Path
-) -> tuple[float | None, str | None]:
-    """A run's score, or why its settings cannot train. Any other fault stops the sweep."""
-    try:
-        config = settings.run_config(trial["values"], seed)
-    except LudiError as error:
-        return None, str(error)
-    run = folder / trial["folder"] / f"seed-{seed}"
-    try:
-        jobs.run(config, run)
-    except DivergedError:
-        return None, "training diverged"
-    return read_progress(run)[-1][SCORE], None
+@dataclass
+class _Work:
+    """A sweep in its folder."""
+
+    folder: Path
+    settings: SweepConfig
+    trials: list[Trial] = field(default_factory=list)
+    identities: dict[str, resuming.Identities] = field(default_factory=dict)
+    is_of_first_release: bool = False
+
+    @classmethod
+    def open(cls, folder: Path, settings: SweepConfig, resume: bool) -> "_Work":
+        work, earlier = cls(folder, settings), {}
+        if must_resume(folder, SWEEP_FILE, "sweep", resume):
+            stored = results.read_sweep(folder)
+            work.trials = stored["trials"]
+            work.is_of_first_release = stored.get("first_release", True)
+            work._check_settings(stored)
+            if any(trial["scores"] for trial in work.trials):
+                earlier = stored.get("identities", {})
+        changes = {}
+        for name, config in {"config": settings.base, **settings.choice_configs()}.items():
+            config = resuming.as_first_released(config) if work.is_of_first_release else config
+            if name == "config" or config.specs() != settings.base.specs():
+                work.identities[name] = now = resuming.identities(config, earlier.get(name, {}))
+                changes |= dict.fromkeys(
+                    resuming.changed_identities(config, earlier.get(name, {}), now)
+                )
+        resuming.refuse_changes(folder, [*changes], "Undo that, or start a new sweep")
+        return work
+
+    def score(self, jobs: Any, trial: Trial, seed: int) -> tuple[float | None, str | None]:
+        """A run's score, or why its settings cannot train. Any other fault stops the sweep."""
+        try:
+            config = self.settings.run_config(trial["values"], seed)
+        except LudiError as error:
+            return None, str(error)
+        run = results.run_folder_of(self.folder, trial, seed)
+        try:
+            jobs.run(
+                resuming.as_first_released(config) if self.is_of_first_release else config, run
+            )
+        except DivergedError:
+            return None, "training diverged"
+        return read_log(run)[-1][SCORE], None
+
+    def write(self) -> dict[str, Any]:
+        settings = self.settings
+        for trial in self.trials:
+            given = trial["scores"]
+            trial["scores"] = {str(s): given[str(s)] for s in settings.seeds if str(s) in given}
+            scores = list(trial["scores"].values())
+            if len(scores) < len(settings.seeds) or None in scores:
+                trial.update(mean=None, low=None, high=None)
+            elif trial.get("mean") is None or trial["low"] == trial["high"]:
+                game = settings.run_config(trial["values"], settings.base.seed).make_game()
+                trial.update(results.across_seeds(scores, game))
+        return results.write_sweep(
+            self.folder,
+            {
+                "seeds": settings.seeds,
+                "trials": self.trials,
+                "config": seen_from(self.folder, settings.base) | {"sweep": self._section()},
+                "identities": self.identities,
+                "first_release": self.is_of_first_release,
+            },
+        )
+
+    def _section(self) -> dict[str, Any]:
+        search = {key: space.model_dump() for key, space in self.settings.search.items()}
+        return {"search": search, "trials_at_once": self.settings.trials_at_once}
+
+    def _check_settings(self, stored: dict[str, Any]) -> None:
+        changes = [*resuming.differences(stored["config"].get("sweep"), self._section(), "sweep")]
+        base = resuming.stored_settings(self.folder / SWEEP_FILE, stored["config"])
+        changes += resuming.changed_settings(base, self.settings.base, resuming.MAY_CHANGE)
+        if not set(stored["seeds"]) <= set(self.settings.seeds):
+            changes.append(f"the seeds were {stored['seeds']}, and may only be added to")
+        resuming.refuse_changes(self.folder, changes, "Undo that, or start a new sweep")
 
 
 def _draw_trials(settings: SweepConfig, earlier: list[Trial], count: int) -> list[Trial]:
@@ -125,10 +208,10 @@ def _draw_trials(settings: SweepConfig, earlier: list[Trial], count: int) -> lis
     for number in range(len(earlier), len(earlier) + count):
         drawn = study.ask(spaces).params
         values = {
-            key: space.choices[drawn[key]] if space.choices else settings.in_range(key, drawn[key])
+            key: space.choices[drawn[key]] if space.choices else settings.forms[key](drawn[key])
             for key, space in settings.search.items()
         }
-        folder = f"trial-{number:03}" if settings.search else "."
+        folder = results.trial_name(number) if settings.search else "."
         trials.append(
             {
                 "number": number,
@@ -140,55 +223,3 @@ def _draw_trials(settings: SweepConfig, earlier: list[Trial], count: int) -> lis
             }
         )
     return trials
-
-
-def _described(settings: SweepConfig) -> dict[str, Any]:
-    search = {key: space.model_dump() for key, space in settings.search.items()}
-    return {
-        **settings.base.model_dump(),
-        "sweep": {"search": search, "trials_at_once": settings.trials_at_once},
-    }
-
-
-def _stored_trials(folder: Path, settings: SweepConfig, resume: bool) -> list[Trial]:
-    if not must_resume(folder, SWEEP_FILE, "sweep", resume):
-        return []
-    path = folder / SWEEP_FILE
-    try:
-        stored = json.loads(path.read_bytes())
-        version, config, seeds, trials = (
-            stored[key] for key in ("format", "config", "seeds", "trials")
-        )
-    except (ValueError, KeyError, TypeError):
-        raise LudiError(f"{path} is damaged") from None
-    check_format(path, version, SWEEP_FORMAT)
-    changes = list(differences(config, _described(settings)))
-    if not set(seeds) <= set(settings.seeds):
-        changes.append(f"the seeds were {seeds}, and may only be added to")
-    if changes:
-        raise LudiError(f"cannot resume {folder} with another config: {'; '.join(changes)}")
-    return trials
-
-
-def _write(folder: Path, settings: SweepConfig, trials: list[Trial]) -> dict[str, Any]:
-    for trial in trials:
-        trial["scores"] = {
-            str(s): trial["scores"][str(s)] for s in settings.seeds if str(s) in trial["scores"]
-        }
-        scores = list(trial["scores"].values())
-        trial.update(mean=None, low=None, high=None)
-        if len(scores) == len(settings.seeds) and None not in scores:
-            trial.update(
-                mean_interval(np.array(scores))._asdict() if scores[1:] else {"mean": scores[0]}
-            )
-    finished = [trial for trial in trials if trial["mean"] is not None]
-    best = max(finished, key=lambda trial: trial["mean"])["number"] if finished else None
-    results = {
-        "format": SWEEP_FORMAT,
-        "seeds": settings.seeds,
-        "best": best,
-        "trials": trials,
-        "config": _described(settings),
-    }
-    write_text(folder / SWEEP_FILE, json.dumps(results, indent=1) + "\n")
-    return results

@@ -4,14 +4,13 @@ import time
 
 import numpy as np
 
-from ludi_agents.networks.agent import NetworkAgent
-from ludi_agents.networks.model import Model, Weights
+from ludi_agents.networks.model import Model
 from ludi_envs.agent import Agent, KeyedAgent, ask, is_keyed
 from ludi_envs.constants import State
 from ludi_envs.game import Game
 from ludi_envs.randomness import game_part
 from ludi_envs.seating import build_agent, seeded
-from ludi_train.config import TrainConfig
+from ludi_train.ppo.config import PpoConfig
 
 
 class League(KeyedAgent):
@@ -20,7 +19,7 @@ class League(KeyedAgent):
     The draw is a function of the deal, so there is nothing to remember, or to checkpoint.
     """
 
-    def __init__(self, config: TrainConfig, game: Game) -> None:
+    def __init__(self, config: PpoConfig, game: Game) -> None:
         super().__init__(game, 0)
         self._config = config
         self._listed = [build_agent(entry.agent, game) for entry in config.opponents]
@@ -31,14 +30,13 @@ class League(KeyedAgent):
         self._bounds = np.cumsum(weights) / np.sum(weights)
         self.seconds = 0.0  # spent choosing moves
         self._pool: list[Agent] = []
-        self.frozen: list[Weights] = []  # by place in the pool
+        self.frozen: list[Model] = []  # by place in the pool
 
-    def freeze(self, weights: Weights, number: int) -> None:
+    def freeze(self, model: Model, number: int) -> None:
         """Put past self `number` in the pool, in place of the oldest if it is full."""
-        config, place = self._config, number % self._config.self_play.size
-        policy = Model(self.game, config.policy, config.policy_kwargs, weights).build(self.game)
-        self.frozen[place : place + 1] = [weights]
-        self._pool[place : place + 1] = [NetworkAgent(policy, self.game)]
+        place = number % self._config.self_play.size
+        self.frozen[place : place + 1] = [model]
+        self._pool[place : place + 1] = [model.agent(self.game)]
 
     def reseed(self, seed: int) -> None:
         """Seed the members that keep a generator, so that a resumed run finds them as they were."""

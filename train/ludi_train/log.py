@@ -1,0 +1,96 @@
+"""A run's figures, one row an update: `progress.csv` and TensorBoard's events."""
+
+import contextlib
+import csv
+import io
+import os
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+from tensorboard.compat.proto.event_pb2 import Event, SessionLog
+from tensorboard.compat.proto.summary_pb2 import Summary
+from tensorboard.summary.writer.record_writer import RecordWriter
+
+from ludi_envs.io.storage import write_text
+from ludi_train.checkpoint import Row
+from ludi_train.config import warn
+from ludi_train.run_folder import LOG_FILE, STEPS, TENSORBOARD_FOLDER
+
+
+class RunLog:
+    """Opening it with a checkpoint's rows drops those that a killed run wrote after them."""
+
+    def __init__(self, folder: Path, rows: list[Row]) -> None:
+        self.rows = [{**row, STEPS: int(row[STEPS])} for row in rows]
+        self._path = folder / LOG_FILE
+        self._size: int | None = None  # of the file as it was last written here
+        self._columns: list[str] = []
+        self._warned = False
+        self.flush()
+        (folder / TENSORBOARD_FOLDER).mkdir(exist_ok=True)
+        name = f"events.out.tfevents.{time.time_ns()}.{os.getpid()}"
+        self._events = folder / TENSORBOARD_FOLDER / name
+        first = int(rows[-1][STEPS]) + 1 if rows else 0
+        self._add_event(file_version="brain.Event:2")
+        self._add_event(step=first, session_log=SessionLog(status=SessionLog.START))
+
+    def add(self, steps: int, figures: Row) -> None:
+        """A row for the last row's step replaces it."""
+        if self.rows and self.rows[-1][STEPS] == steps:
+            self._size = None
+            self.rows.pop()
+        self.rows.append(row := {**figures, STEPS: steps})
+        with self._writing():
+            if row.keys() <= set(self._columns) and self._is_as_written():
+                with self._path.open("a", newline="", encoding="utf-8") as file:
+                    csv.DictWriter(file, self._columns).writerow(row)
+            else:
+                self._rewrite()
+        values = [Summary.Value(tag=n, simple_value=v) for n, v in figures.items() if n != STEPS]
+        self._add_event(step=steps, summary=Summary(value=values))
+
+    def flush(self) -> None:
+        with self._writing():
+            if not self._is_as_written():
+                self._rewrite()
+
+    def _is_as_written(self) -> bool:
+        return self._path.exists() and self._path.stat().st_size == self._size
+
+    def _rewrite(self) -> None:
+        self._columns = list({STEPS: None} | {name: None for row in self.rows for name in row})
+        text = io.StringIO()
+        writer = csv.DictWriter(text, self._columns)
+        writer.writeheader()
+        writer.writerows(self.rows)
+        write_text(self._path, text.getvalue())
+
+    @contextlib.contextmanager
+    def _writing(self) -> Iterator[None]:
+        try:
+            with _named(self._path):
+                yield
+            self._size = self._path.stat().st_size
+        except PermissionError:  # on Windows, a spreadsheet that shows a file locks it
+            if not self._warned:
+                warn(
+                    f"cannot write {self._path}: is it open in a spreadsheet? Training goes on, "
+                    "and the file catches up once it is closed, or at the next --resume"
+                )
+            self._size, self._warned = None, True
+
+    def _add_event(self, **fields: object) -> None:
+        # TensorBoard's own writer has a thread, which meets a full disk with a traceback.
+        with _named(self._events), self._events.open("ab") as file:
+            RecordWriter(file).write(Event(wall_time=time.time(), **fields).SerializeToString())
+
+
+@contextlib.contextmanager
+def _named(path: Path) -> Iterator[None]:
+    """A failed write, unlike a failed open, does not say which file it was."""
+    try:
+        yield
+    except OSError as error:
+        error.filename = error.filename or str(path)
+        raise

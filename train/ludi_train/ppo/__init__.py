@@ -1,0 +1,1 @@
+"""Training with PPO, with or without the masks."""

@@ -1,0 +1,145 @@
+"""Several sweeps side by side: their learning curves, and a table of their final scores."""
+
+import os
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from ludi_arena.output.pages import csv_text
+from ludi_envs.errors import LudiError
+from ludi_envs.io.documents import user_path
+from ludi_envs.io.storage import write_text
+from ludi_train.config import RunConfig, warn
+from ludi_train.curves import Curve, plot_methods
+from ludi_train.evaluation import evaluation_opponents
+from ludi_train.resuming import without_folders
+from ludi_train.run_folder import CONFIG_FILE, SCORE, STEPS, read_log, stored_config
+from ludi_train.sweeps.results import SWEEP_FILE, across_seeds, read_sweep, run_folder_of
+
+CURVES_FILE, TABLE_FILE = "curves.png", "methods.csv"
+
+
+class _Method(NamedTuple):
+    config: RunConfig
+    values: str
+    """What a search chose."""
+    scores: list[float]
+    evaluations: list[dict[int, float]]
+    """For each seed, the score by step."""
+
+
+def report(sweeps: Iterable[str | os.PathLike[str]], out: str | os.PathLike[str]) -> list[Path]:
+    """Draw the learning curves of several methods together, and list their final scores.
+
+    Each curve is a mean across seeds, with its 95% band. Methods share a panel if they were
+    evaluated on the same rules and opponents.
+
+    Args:
+        sweeps: The sweeps' folders, whose names label them. A search stands for its best trial,
+            and a single run's folder counts as a sweep of one seed.
+        out: The folder to write `curves.png` and `methods.csv` in, which must not hold them yet.
+
+    Returns:
+        The paths of those two files.
+
+    Raises:
+        LudiError: A folder is not a sweep or has no finished run, or a file would be overwritten.
+    """
+    given = [sweeps] if isinstance(sweeps, str | os.PathLike) else sweeps
+    folders = list(dict.fromkeys(user_path(folder).resolve() for folder in given))
+    if not folders:
+        raise LudiError("a report needs at least one sweep")
+    files = [user_path(out) / name for name in (CURVES_FILE, TABLE_FILE)]
+    for path in files:
+        if path.exists():
+            raise LudiError(f"{path} already exists: choose another --out, or delete it")
+    panels: dict[str, list[Curve]] = {}
+    rows = []
+    for name, method in zip(_names(folders), map(_read_method, folders), strict=True):
+        game, task = method.config.make_game(), _task(method.config)
+        panels.setdefault(task, []).append(_curve(name, method))
+        rows.append(
+            {
+                "method": name,
+                "seeds": len(method.scores),
+                **across_seeds(method.scores, game),
+                "steps": max(map(max, method.evaluations)),
+                "scores": " ".join(map(repr, method.scores)),
+                "task": task,
+                "algorithm": method.config.method,
+                "values": method.values,
+            }
+        )
+    files[0].parent.mkdir(parents=True, exist_ok=True)
+    plot_methods(files[0], panels)
+    write_text(files[1], csv_text(rows))
+    return files
+
+
+def _read_method(folder: Path) -> _Method:
+    if (folder / SWEEP_FILE).is_file():
+        results = read_sweep(folder)
+        if results["best"] is None and len(results["trials"]) > 1:
+            raise LudiError(f"the search in {folder} has no finished trial: go on with --resume")
+        trial = results["trials"][results["best"] or 0] if results["trials"] else {"scores": {}}
+        if None in trial["scores"].values():  # leaving those seeds out would flatter the method
+            raise LudiError(f"the sweep in {folder} has a run that failed: {trial['failure']}")
+        if not trial["scores"]:
+            raise LudiError(f"the sweep in {folder} has no finished run: go on with --resume")
+        if len(trial["scores"]) < len(results["seeds"]):
+            counts = f"{len(trial['scores'])} of the {len(results['seeds'])}"
+            message = f"only {counts} runs in {folder} are finished"
+            warn(message)
+        runs = [run_folder_of(folder, trial, seed) for seed in trial["scores"]]
+        values = " ".join(f"{key}={value}" for key, value in trial["values"].items())
+        return _Method(
+            stored_config(runs[0]), values, [*trial["scores"].values()], [*map(_evaluations, runs)]
+        )
+    if not (folder / CONFIG_FILE).is_file():
+        raise LudiError(f"{folder} is not a sweep's folder: it has no {SWEEP_FILE}")
+    evaluations = _evaluations(folder)
+    return _Method(stored_config(folder), "", [evaluations[max(evaluations)]], [evaluations])
+
+
+def _evaluations(run: Path) -> dict[int, float]:
+    scores = {int(row[STEPS]): row[SCORE] for row in read_log(run) if SCORE in row}
+    if not scores:
+        raise LudiError(f"the log of {run} is gone, or has no evaluation in it")
+    return scores
+
+
+def _curve(name: str, method: _Method) -> Curve:
+    game, seeds = method.config.make_game(), len(method.scores)
+    steps = sorted(set.intersection(*map(set, method.evaluations)))
+    points = [across_seeds([run[step] for run in method.evaluations], game) for step in steps]
+    means, lows, highs = (
+        [point[key] for point in points if point[key] is not None]
+        for key in ("mean", "low", "high")
+    )
+    best = "best trial, " if method.values else ""
+    return Curve(f"{name} ({best}{seeds} seed{'s' * (seeds > 1)})", steps, means, lows, highs)
+
+
+def _names(folders: list[Path]) -> list[str]:
+    """The folders' names, each with as many of its parents as tell it from the others."""
+
+    def name(folder: Path) -> str:
+        for length in range(1, len(folder.parts)):
+            if sum(other.parts[-length:] == folder.parts[-length:] for other in folders) == 1:
+                return "/".join(folder.parts[-length:])
+        return str(folder)
+
+    return [*map(name, folders)]
+
+
+def _task(config: RunConfig) -> str:
+    """What a score is a score of."""
+    game = config.make_game()
+    usual = type(game)({"players": game.players}).options
+    rules = [f"{key}={value}" for key, value in game.options.items() if value != usual[key]]
+    if (seat := config.env_kwargs.get("seat")) is not None:
+        rules.append(f"seat={seat}")
+    opponents: list[Any] = [*evaluation_opponents(config, game).values()]
+    specs = [spec for each in opponents for spec in (each if isinstance(each, list) else [each])]
+    against = f"{game.players} players, against {' and '.join(sorted(map(without_folders, specs)))}"
+    return ", ".join([game.title, *rules, "alone" if game.players == 1 else against])

@@ -1,0 +1,79 @@
+"""What a sweep has found so far: `sweep.json`."""
+
+import json
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from pydantic import BaseModel
+
+from ludi_arena.stats.intervals import mean_interval
+from ludi_envs.errors import LudiError
+from ludi_envs.game import Game
+from ludi_envs.io.formats import check_format
+from ludi_envs.io.storage import write_text
+
+SWEEP_FORMAT = 1
+SWEEP_FILE = "sweep.json"
+
+Trial = dict[str, Any]
+
+
+class _StoredTrial(BaseModel):
+    number: int
+    folder: str
+    values: dict[str, Any]
+    drawn: dict[str, float]
+    scores: dict[int, float | None]
+    failure: str | None
+    mean: float | None
+
+
+class _Stored(BaseModel):
+    seeds: list[int]
+    best: int | None
+    trials: list[_StoredTrial]
+    config: dict[str, Any]
+
+
+def read_sweep(folder: Path) -> dict[str, Any]:
+    path = folder / SWEEP_FILE
+    try:
+        results = json.loads(path.read_bytes())
+        check_format(path, results["format"], SWEEP_FORMAT)
+        stored = _Stored.model_validate(results)
+        for number, trial in enumerate(stored.trials):
+            if (trial.number, trial.folder) not in ((number, "."), (number, trial_name(number))):
+                raise ValueError
+        if stored.best not in (None, *range(len(stored.trials))):
+            raise ValueError
+    except LudiError:
+        raise
+    except (ValueError, KeyError, TypeError, RecursionError):
+        raise LudiError(f"{path} is damaged") from None
+    return results
+
+
+def write_sweep(folder: Path, results: dict[str, Any]) -> dict[str, Any]:
+    """Add the format and the best trial."""
+    finished = [trial for trial in results["trials"] if trial["mean"] is not None]
+    best = max(finished, key=lambda trial: trial["mean"])["number"] if finished else None
+    results = {"format": SWEEP_FORMAT, "best": best} | results
+    write_text(folder / SWEEP_FILE, json.dumps(results, indent=1) + "\n")
+    return results
+
+
+def trial_name(number: int) -> str:
+    return f"trial-{number:03}"
+
+
+def run_folder_of(folder: Path, trial: Trial, seed: int | str) -> Path:
+    return folder / trial["folder"] / f"seed-{seed}"
+
+
+def across_seeds(scores: Sequence[float], game: Game) -> dict[str, Any]:
+    """The mean and its 95% interval, which one seed does not have."""
+    if len(scores) == 1:
+        return {"mean": scores[0], "low": None, "high": None}
+    return mean_interval(np.array(scores), game.return_range)._asdict()
