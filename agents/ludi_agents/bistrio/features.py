@@ -1,10 +1,14 @@
 """What the Bistrio policies are given."""
 
+import functools
+from typing import Any
+
 import numpy as np
 
 from ludi_agents.bistrio.odds import FACES, KEEP_INDEX, KEEPS, level_odds, odds_row, score_levels
 from ludi_agents.networks.wrappers import FEATURE_LIMIT
 from ludi_envs.bistrio.constants import HAND_INDEX, MAX_PLAYERS, N_ACTIONS
+from ludi_envs.bistrio.game import Bistrio
 from ludi_envs.bistrio.observation import LAYOUT, POINTS_UNIT, ROUNDS_UNIT
 from ludi_envs.envs.buffers import Recycler
 from ludi_envs.game import Game
@@ -75,6 +79,11 @@ class KeptDice:
         self.levels = score_levels(game)
         self.context_size = len(self.levels) + STANDING_SIZE
 
+    @functools.cached_property
+    def levels(self) -> np.ndarray:
+        """Set above, except in an environment that version 1 pickled."""
+        return score_levels(Bistrio({}))
+
     def dense(self, observations: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         keeps = KEEP_INDEX[hands(observations)]
         colours = [KEPT_FACES[keeps[:, colour, _ACTIONS >> 3 * colour & 7]] for colour in range(3)]
@@ -92,6 +101,12 @@ class Odds:
         self.action_size = len(self.levels)
         self.context_size = 2 * len(self.levels) + STANDING_SIZE
         self._room = Recycler((0,), np.float32)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        if "_game" not in state:  # pickled by version 1
+            rules = {"runs": state["_runs"], "must_improve": state["_must_improve"]}
+            state["_game"] = Bistrio({"variant": "four_rolls", **rules})
+        Odds.__init__(self, state["_game"])
 
     def dense(self, observations: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         plain, count = context(observations, self.levels), len(self.levels)

@@ -39,6 +39,14 @@ class DicePolicy(ScoringPolicy):
     Each colour's kept dice get a learned vector, and a reroll's logit is a weighted sum of the
     three vectors' products. That is blind to the colours' order, and taking every product for the
     faces turned over as well makes it blind to f → 7 − f.
+
+    Args:
+        arguments: The spaces and the schedule, which MaskablePPO passes.
+        rank: How many products make up a reroll's logit; a multiple of 8.
+        options: `rules`, `net_arch` and `activation_fn`.
+
+    Raises:
+        LudiError: The observations are not those of the game that `rules` describes.
     """
 
     game_id = "Bistrio-v0"
@@ -49,13 +57,13 @@ class DicePolicy(ScoringPolicy):
         super().__init__(*arguments, **options)
 
     def build_layers(self) -> None:
-        self.features = KeptDice(self.game)
+        inputs = KeptDice(self.game).context_size
         self.keep_net = self.perceptron(KEPT_FACES.shape[1], self.rank, gain=1)
-        self.actor = self.perceptron(self.features.context_size, self.rank + 1, gain=0.01)
-        self.critic = self.perceptron(self.features.context_size + 1, 1, gain=1)
+        self.actor = self.perceptron(inputs, self.rank + 1, gain=0.01)
+        self.critic = self.perceptron(inputs + 1, 1, gain=1)
 
     def assess(self, observations: np.ndarray) -> tuple[torch.Tensor, torch.Tensor]:
-        seen = self.tensor(context(observations, self.features.levels))
+        seen = self.tensor(context(observations, score_levels(self.game)))
         bank, weights = self.actor(seen).split([1, self.rank], dim=1)
         rerolls = self.products(observations, weights)[:, 1:]
         # The critic learns what the dice are worth from how much the actor likes its best reroll.
@@ -77,6 +85,14 @@ class KeepPolicy(DicePolicy):
     Banking brings the score, and a reroll a sum of `DicePolicy`'s products. The logits are those
     points times a learned sharpness, and the value is their mean under the policy, so the actor
     and the critic train the same estimate. It plays for points, and ignores the scoreboard.
+
+    Args:
+        arguments: The spaces and the schedule, which MaskablePPO passes.
+        rank: How many products make up a reroll's logit; a multiple of 8.
+        options: `rules`, `net_arch` and `activation_fn`.
+
+    Raises:
+        LudiError: The observations are not those of the game that `rules` describes.
     """
 
     _TURN_SIZE = 5
@@ -128,6 +144,13 @@ class OddsPolicy(ScoringPolicy):
 
     A network says what each score would be worth on this scoreboard, and what banking is worth.
     A reroll's logit is that worth averaged over the reroll's odds.
+
+    Args:
+        arguments: The spaces and the schedule, which MaskablePPO passes.
+        options: `rules`, `net_arch` and `activation_fn`.
+
+    Raises:
+        LudiError: The observations are not those of the game that `rules` describes.
     """
 
     game_id = "Bistrio-v0"

@@ -32,14 +32,20 @@ from ludi_envs.registry import GAMES, game_class
 
 MAX_DATA_BYTES = 2**28
 
-_DQN = "stable_baselines3.dqn.policies"
-_STOCK = ("sb3_contrib.common.maskable.policies", "stable_baselines3.common.policies", _DQN)
+_ACTOR_CRITICS = ("sb3_contrib.common.maskable.policies", "stable_baselines3.common.policies")
+# Policies that play by one MLP, and the name of its layers.
+_SINGLE_NETWORKS = {
+    "stable_baselines3.dqn.policies": "q_net.q_net.",
+    "sb3_contrib.qrdqn.policies": "quantile_net.quantile_net.",
+    "sb3_contrib.ars.policies": "action_net.",
+}
 _FLATTENERS = r"<class 'stable_baselines3\.common\.torch_layers\.(Flatten|Combined)Extractor'>"
 # Settings that change how a policy learns, but not how it plays these games.
 _IGNORED = (
     *(":type:", ":serialized:", "rules", "optimizer_class", "optimizer_kwargs", "ortho_init"),
     *("normalize_images", "share_features_extractor", "features_extractor_kwargs"),
     *("use_sde", "log_std_init", "full_std", "use_expln", "squash_output"),
+    *("n_quantiles", "with_bias"),  # these show in the weights
 )
 _OWN_CLASS = "wrap it in an agent class of your own"
 
@@ -61,7 +67,7 @@ def read_zip(path: Path, game: Game) -> Model:
         raise LudiError(f"cannot read {path} as a saved Stable-Baselines3 model: {cause}") from None
     except KeyError as error:
         raise LudiError(f"cannot use {path}: its data lacks the field {error}") from None
-    except (TypeError, ValueError, AttributeError, SyntaxError) as error:
+    except (TypeError, ValueError, IndexError, AttributeError, SyntaxError) as error:
         raise LudiError(f"cannot use {path}: its data is damaged ({shown(error)})") from None
     return model
 
@@ -94,23 +100,23 @@ def _model(data: dict[str, Any], weights: Weights, game: Game) -> Model:
     if isinstance(written.get("rules"), dict):
         game = type(game).from_stored(written["rules"])
     game, form = _game_and_form(data, game)
-    if module == _DQN:
-        towers = {"pi": options.get("net_arch", [64, 64]), "vf": []}
-        options = {"activation_fn": "ReLU", **options, "net_arch": towers}
-        weights = _as_actor(weights, len(towers["pi"]), _shapes(data["observation_space"]))
+    if module in _SINGLE_NETWORKS:
+        widths, weights = _as_actor(weights, _SINGLE_NETWORKS[module], game.n_actions)
+        options = {"activation_fn": "ReLU", **options, "net_arch": {"pi": widths, "vf": []}}
     options = checked_options(Document({"policy_kwargs": options}), policy, game)
     return Model(game, policy, options, weights, observation_form(policy, form, game))
 
 
 def _policy(written: dict[str, Any]) -> str:
     module = written["__module__"]
-    if module in _STOCK and "CnnPolicy" not in written.get("__init__", ""):
+    is_stock = module in (*_ACTOR_CRITICS, *_SINGLE_NETWORKS)
+    if is_stock and "CnnPolicy" not in written.get("__init__", ""):
         return "MlpPolicy"
     name = written.get("assess", "").removeprefix("<function ").partition(".")[0]
     if not module.startswith("ludi_agents.") or name not in all_policies():
         raise LudiError(
             f"its policy, from {shown(module)}, cannot be rebuilt without running code: only "
-            f"Ludi's policies and the MLPs of MaskablePPO, PPO, A2C and DQN can, so {_OWN_CLASS}"
+            f"Ludi's policies and the stock MLPs can, so {_OWN_CLASS}"
         )
     return name
 
@@ -141,15 +147,20 @@ def _options(written: dict[str, Any]) -> dict[str, Any]:
     return options
 
 
-def _as_actor(weights: Weights, depth: int, shapes: dict[str, tuple[int, ...]]) -> Weights:
-    """A DQN's weights, named as those of an actor whose logits are its action values."""
-    inputs = sum(int(np.prod(shape)) for shape in shapes.values())
-    actor = {"value_net.weight": torch.zeros(1, inputs), "value_net.bias": torch.zeros(1)}
-    for name, tensor in weights.items():
-        if name.startswith("q_net."):
-            name = name.replace(f"q_net.q_net.{2 * depth}.", "action_net.")
-            actor[name.replace("q_net.q_net.", "mlp_extractor.policy_net.")] = tensor
-    return actor
+def _as_actor(weights: Weights, prefix: str, n_actions: int) -> tuple[list[int], Weights]:
+    """One MLP's hidden widths, and its weights as an actor's whose logits are its outputs."""
+    own = {name.removeprefix(prefix): w for name, w in weights.items() if name.startswith(prefix)}
+    layers = [name.removesuffix("weight") for name, tensor in own.items() if tensor.ndim == 2]
+    shapes = [own[f"{layer}weight"].shape for layer in layers]
+    for layer, (width, _) in zip(layers, shapes, strict=True):
+        own.setdefault(f"{layer}bias", torch.zeros(width))
+    actor = {"value_net.weight": torch.zeros(1, shapes[0][1]), "value_net.bias": torch.zeros(1)}
+    for part in ("weight", "bias"):  # QR-DQN gives each action several quantiles, to be averaged
+        actor[f"action_net.{part}"] = (
+            own.pop(layers[-1] + part).unflatten(0, (-1, n_actions)).mean(0)
+        )
+    actor |= {f"mlp_extractor.policy_net.{name}": tensor for name, tensor in own.items()}
+    return [width for width, _ in shapes[:-1]], actor
 
 
 def _shapes(space: dict[str, Any]) -> dict[str, tuple[int, ...]]:
@@ -200,7 +211,8 @@ def _check_observations(data: dict[str, Any], model: Model) -> str:
             "it was trained on observations that a wrapper had normalised or changed, and would "
             f"play badly on plain ones: train with a config's normalize key, or {_OWN_CLASS}"
         )
-    if not seen and data.get("_last_original_obs") and data["policy_class"]["__module__"] != _DQN:
+    always_kept = "replay_buffer_class" in data  # by off-policy algorithms
+    if not seen and data.get("_last_original_obs") and not always_kept:
         return "was trained under VecNormalize, perhaps on normalised observations"
     bounds = [(space[end], str(getattr(plain, end))) for end in ("low", "high") if end in space]
     if not in_range or not (seen or all(own.split() == ours.split() for own, ours in bounds)):

@@ -27,12 +27,23 @@ class Features(Protocol):
 
 
 class FeatureObservation(gymnasium.ObservationWrapper, gymnasium.utils.RecordConstructorArgs):
-    """Observations become `{"context", "actions"}`: the features that `policy` works from."""
+    """Observations become `{"context", "actions"}`: the features that `policy` works from.
+
+    Args:
+        env: A Ludi environment with the flat observation.
+        policy: The name of a policy that has features, such as `"RoutePolicy"` or `"OddsPolicy"`.
+
+    Raises:
+        LudiError: The policy is not one of this game's, or has no features; or `env` has another
+            observation.
+    """
 
     def __init__(self, env: gymnasium.Env, policy: str) -> None:
         gymnasium.utils.RecordConstructorArgs.__init__(self, policy=policy)
         super().__init__(env)
-        self._features, self.observation_space = _features_and_space(game_of(env), policy)
+        self._features, self.observation_space = _features_and_space(
+            game_of(env), env.observation_space, policy
+        )
 
     def observation(self, observation: np.ndarray) -> dict[str, np.ndarray]:
         context, actions = self._features.dense(observation[np.newaxis])
@@ -40,11 +51,22 @@ class FeatureObservation(gymnasium.ObservationWrapper, gymnasium.utils.RecordCon
 
 
 class VectorFeatureObservation(VectorObservationWrapper):
-    """`FeatureObservation` for the batch that `gym.make_vec` gives."""
+    """`FeatureObservation` for the batch that `gym.make_vec` gives.
+
+    Args:
+        env: A batch of Ludi environments with the flat observation.
+        policy: The name of a policy that has features.
+
+    Raises:
+        LudiError: The policy is not one of this game's, or has no features; or `env` has another
+            observation.
+    """
 
     def __init__(self, env: VectorEnv, policy: str) -> None:
         super().__init__(env)
-        self._features, self.single_observation_space = _features_and_space(game_of(env), policy)
+        self._features, self.single_observation_space = _features_and_space(
+            game_of(env), env.single_observation_space, policy
+        )
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
 
     def observations(self, observations: Any) -> dict[str, np.ndarray]:
@@ -52,10 +74,12 @@ class VectorFeatureObservation(VectorObservationWrapper):
         return {"actions": actions, "context": context}
 
 
-def _features_and_space(game: Game, policy: str) -> tuple[Features, Dict]:
+def _features_and_space(game: Game, given: gymnasium.Space, policy: str) -> tuple[Features, Dict]:
     source = architecture(policy, game).features
     if source is None:
         raise LudiError(f"{policy} has no features: it reads the observation as it is")
+    if not isinstance(given, Box) or not np.array_equal(given.high, game.layout.high):
+        raise LudiError(f"{policy}'s features are made from the flat observation, with no wrapper")
     features: Features = pkgutil.resolve_name(source)(game)
     return features, Dict(
         actions=Box(-FEATURE_LIMIT, FEATURE_LIMIT, (game.n_actions, features.action_size)),

@@ -16,7 +16,7 @@ class GraphOptions(ScorerOptions):
     """Hidden layers of the actor's head and of the critic's."""
     width: Width = 48
     """Features of each action, and of the position's summary."""
-    layers: Layers = 1
+    layers: Layers = 2
     """Layers of message passing. In each, a message travels up to 8 edges."""
 
 

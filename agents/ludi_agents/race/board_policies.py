@@ -61,7 +61,7 @@ class GraphPolicy(_BoardPolicy):
     _LOUDEST = 20
     _LOG_UNIT = 6
 
-    def __init__(self, *arguments: Any, width: int = 48, layers: int = 1, **options: Any) -> None:
+    def __init__(self, *arguments: Any, width: int = 48, layers: int = 2, **options: Any) -> None:
         super().__init__(GraphOptions(width=width, layers=layers), *arguments, **options)
 
     def build_layers(self) -> None:

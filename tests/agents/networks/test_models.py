@@ -95,8 +95,9 @@ def test_a_changed_byte_or_description_is_noticed(tmp_path):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"format": 2}, "newer release"),
-        ({"policy": "os:system"}, "unknown policy"),
+        ({"format": 3}, "newer release"),
+        ({"policy": "os:system"}, "trust_code=true"),
+        ({"policy": "system"}, "unknown policy"),
         ({"policy_kwargs": {"activation_fn": "os.system"}}, "unknown activation"),
         ({"policy_kwargs": {"net_arch": [10**9]}}, "4096"),
         ({"policy_kwargs": {"net_arch": [8]}}, "do not fit"),

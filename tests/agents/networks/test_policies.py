@@ -1,8 +1,11 @@
+from unittest import mock
+
 import gymnasium as gym
 import numpy as np
 import pytest
 import torch
 from sb3_contrib import MaskablePPO
+from stable_baselines3.common.utils import obs_as_tensor
 
 from cases import playout
 from ludi_agents import make_agent, networks
@@ -14,24 +17,29 @@ from ludi_envs import LudiError, make_game
 POLICIES = [
     ("Bistrio-v0", "DicePolicy"),
     ("Bistrio-v0", "OddsPolicy"),
+    ("Bistrio-v0", "KeepPolicy"),
     ("PictoRace-v0", "RoutePolicy"),
 ]
+ON_THE_BOARD = [("PictoRace-v0", "GraphPolicy"), ("PictoRace-v0", "CnnPolicy")]
 
 
 def fresh(env_id, name, **rules):
-    env = gym.make(env_id, illegal_action="raise", **rules)
+    env = gym.make(
+        env_id, illegal_action="raise", observation=getattr(networks, name).form, **rules
+    )
     options = {"rules": env.unwrapped.game.options, "net_arch": [16]}
     return MaskablePPO(
         getattr(networks, name), env, n_steps=32, batch_size=16, policy_kwargs=options, seed=0
     )
 
 
-@pytest.mark.parametrize(("env_id", "name"), POLICIES)
+@pytest.mark.parametrize(("env_id", "name"), POLICIES + ON_THE_BOARD)
 def test_they_are_ordinary_policies_and_their_zips_are_agents(env_id, name, tmp_path):
     model = fresh(env_id, name, players=3).learn(64)
     game = make_game(env_id, players=3)
-    observations, masks = game.views(np.array(playout(game, np.random.default_rng(0))[:-1]))
-    seen = torch.as_tensor(observations)
+    states = np.array(playout(game, np.random.default_rng(0))[:-1])
+    (observations, masks), shown = game.views(states), game.observe(states, form=model.policy.form)
+    seen = obs_as_tensor(shown, model.device)
     actions, values, log_chances = model.policy(seen, action_masks=masks)
     standard = model.policy.get_distribution(seen, masks)
     expected = values, standard.log_prob(actions), standard.entropy()
@@ -40,11 +48,13 @@ def test_they_are_ordinary_policies_and_their_zips_are_agents(env_id, name, tmp_
     )
     torch.testing.assert_close(log_chances, expected[1], atol=1e-4, rtol=1e-4)
     model.save(tmp_path / "own.zip")
-    chosen = make_agent(tmp_path / "own.zip", game).act_batch(observations, masks)
+    chosen = make_agent(f"{tmp_path}/own.zip(deterministic=true)", game).act_batch(
+        observations, masks
+    )
     best = standard.log_prob(standard.mode())
     torch.testing.assert_close(standard.log_prob(torch.as_tensor(chosen)), best, atol=1e-4, rtol=0)
     reloaded = MaskablePPO.load(tmp_path / "own.zip").predict(
-        observations, action_masks=masks, deterministic=True
+        shown, action_masks=masks, deterministic=True
     )
     assert reloaded[0].tolist() == standard.mode().tolist()
 
@@ -58,6 +68,46 @@ def test_sampling_follows_the_chances_and_never_breaks_the_mask():
     chances = policy.get_distribution(seen[:1], masks[:1]).distribution.probs[0].detach().numpy()
     assert np.flatnonzero(counts).tolist() == [3, 200, 400]
     assert counts / 4000 == pytest.approx(chances, abs=0.03)
+
+
+@pytest.mark.parametrize("draw", [0, 1 - 2**-24])
+@pytest.mark.parametrize("sharpness", [1, 1e12, float("nan")])
+def test_the_lowest_and_highest_draws_are_legal(draw, sharpness):
+    policy, game = fresh("Bistrio-v0", "OddsPolicy").policy, make_game("Bistrio")
+    policy._SHARPNESS *= sharpness
+    masks = np.zeros((20, 512), np.int8)
+    masks[:, [3, 200]] = 1
+    seen = torch.as_tensor(game.views(np.array([game.start_deal(key) for key in range(20)]))[0])
+    with mock.patch("torch.rand_like", lambda like: torch.full_like(like, draw)):
+        for deterministic in (False, True):
+            assert set(policy(seen, deterministic, masks)[0].tolist()) <= {3, 200}
+
+
+@pytest.mark.parametrize("name", ["DicePolicy", "KeepPolicy", "OddsPolicy"])
+def test_they_train_at_any_prices(name):
+    prices = {"line_points": 7, "crossing_points": 0, "full_square_points": 200}
+    model = fresh("Bistrio-v0", name, players=1, rounds=2, variant="four_rolls", **prices).learn(32)
+    assert all(weights.isfinite().all() for weights in model.policy.parameters())
+    env = FeatureObservation(gym.make("Bistrio-v0", **prices), "OddsPolicy")
+    game, (seen, _) = env.unwrapped.game, env.reset(seed=0)
+    assert seen["actions"][1:].sum(axis=1) == pytest.approx(1, abs=1e-5)
+    assert score_levels(game)[seen["context"][: len(score_levels(game))].argmax()] % 7 in (
+        0,
+        30 % 7,
+    )
+
+
+def test_the_keep_policy_values_a_turn_that_must_be_banked_at_its_score():
+    rules = {"players": 1, "rounds": 1, "variant": "four_rolls"}
+    policy, game = (
+        fresh("Bistrio-v0", "KeepPolicy", **rules).learn(32).policy,
+        make_game("Bistrio", **rules),
+    )
+    state = game.load({"dice": [1, 1, 1, 2, 2, 2, 3, 5, 6], "rolls": 4})
+    seen = game.observe(state)[np.newaxis]
+    assert policy.assess(seen)[1].item() == pytest.approx(
+        game.layout.read(seen, "score")[0], abs=1e-3
+    )
 
 
 @pytest.mark.bounds
@@ -122,7 +172,7 @@ def test_features_as_wrappers(env_id, name):
 def test_the_odds_of_rerolling_everything_are_those_of_a_first_throw():
     env = FeatureObservation(gym.make("Bistrio-v0"), "OddsPolicy")
     seen, _ = env.reset(options={"position": {"dice": [1, 1, 6, 3, 6, 6, 4, 5, 5]}})
-    assert seen["actions"][511] @ score_levels(make_game("Bistrio")) == pytest.approx(8.634283074)
+    assert seen["actions"][511] @ score_levels(env.unwrapped.game) == pytest.approx(8.634283074)
 
 
 def test_a_policy_on_the_wrong_game_is_refused():
@@ -130,3 +180,10 @@ def test_a_policy_on_the_wrong_game_is_refused():
         MaskablePPO(networks.RoutePolicy, gym.make("PictoRace-v0", variant="small"))
     with pytest.raises(LudiError, match="cannot play Bistrio"):
         FeatureObservation(gym.make("Bistrio-v0"), "RoutePolicy")
+
+
+def test_features_are_not_made_from_another_observation():
+    normalised = gym.wrappers.NormalizeObservation(gym.make("PictoRace-v0"))
+    for env in (normalised, gym.make("PictoRace-v0", observation="graph")):
+        with pytest.raises(LudiError, match="flat observation"):
+            FeatureObservation(env, "RoutePolicy")
