@@ -65,6 +65,10 @@ def _built_in(name: str) -> Callable[..., Agent]:
 
 
 def _loader(path: Path) -> Callable[..., Agent]:
+    from ludi_agents.search import value_model
+
+    if value_model.is_value_model(path):
+        return value_model.load_agent
     require_extra("train", f"the trained agent {path}")
     from ludi_agents.networks.loading import load_agent
 

@@ -35,6 +35,7 @@ _PPO = "ludi_train.ppo.config:PpoConfig", "ludi_train.ppo.learner:PpoLearner"
 ALGORITHMS = {
     "maskable_ppo": _PPO,
     "ppo": _PPO,
+    "search": ("ludi_train.search.config:SearchConfig", "ludi_train.search.learner:SearchLearner"),
 }
 
 Count = Annotated[Whole, Field(ge=1, le=10**15)]

@@ -13,8 +13,9 @@ from ludi_agents.race.routes import MISSED, Workspace, list_actions, route_cost
 from ludi_envs.constants import OVER, TO_MOVE, State
 from ludi_envs.game import Game
 from ludi_envs.jit import interface
+from ludi_envs.jit.bits import count_bits
 from ludi_envs.jit.compilation import compiled, inlined
-from ludi_envs.race.constants import TOKENS, TURN, UNLIMITED
+from ludi_envs.race.constants import TOKENS, TURN, UNLIMITED, VISITED
 from ludi_envs.race.rules import RaceRules, is_placing, share, turns_left
 
 interface.provide(RaceRules, sys.modules[__name__])
@@ -25,6 +26,7 @@ _MISSED_WITH_TOKENS, _MISSED_WITHOUT = 5.0, 12.0
 _DRAW = 16.0  # at this distance a win is as likely as a draw
 _CERTAIN = -40.0
 _SPREAD, _SPREAD_PER_MOVE = 1.5, 0.2  # a lead this long makes a win e times as likely
+_LEAD, _LATE_LEAD = 1.0, 4.0  # under the tie-break: the log odds of a stage, and more at the end
 
 _USUAL_TOKENS, _MOST_TOKENS = 3, 4
 
@@ -89,7 +91,19 @@ def _write_chances(rules: RaceRules, work: Workspace, state: State, value: np.nd
         value[seat] = np.exp((nearest - value[seat]) / spread)
         weight += value[seat]
     for seat in range(rules.players):
-        value[seat] = (value[seat] + draw / rules.players) / weight
+        value[seat] = (value[seat] + _at_turn_limit(rules, state, seat, draw)) / weight
+
+
+@inlined
+def _at_turn_limit(rules: RaceRules, state: State, seat: int, chance: float) -> float:
+    """A seat's part of the chance that nobody finishes. A lead in stages hardens with time."""
+    if not rules.tiebreak:
+        return chance / rules.players
+    firmness, total = _LEAD + _LATE_LEAD * rules.players / turns_left(rules, state), 0.0
+    for other in range(rules.players):
+        lead = count_bits(state[VISITED + other]) - count_bits(state[VISITED + seat])
+        total += np.exp(firmness * lead)
+    return chance / total
 
 
 @inlined

@@ -4,7 +4,7 @@ import logging
 
 import numpy as np
 
-from ludi_agents.race.heuristic import ShortestRoute
+from ludi_agents.race.heuristic import Heuristic
 from ludi_agents.race.ida_star import BUDGET, Shortest, solve
 from ludi_agents.solver import Move, OutOfReachError
 from ludi_envs.agent import KeyedAgent
@@ -21,7 +21,7 @@ class FewestTurns(KeyedAgent):
     def __init__(self, game: Game, seed: int | None = None) -> None:
         check_alone(game)
         super().__init__(game, seed)
-        self._fallback = ShortestRoute(game, seed)
+        self._fallback = Heuristic(game, seed)
         self.unproven_moves = 0
         solve(game.rules, game.start_deal(0), budget=10_000)  # compile before the first move
 
@@ -45,7 +45,7 @@ def check_alone(game: Game) -> None:
     if game.players > 1:
         raise OutOfReachError(
             f"Picto Race is solved only for one player, not {game.players}: set players=1, "
-            "or play the mcts agent"
+            "or play the expert agent"
         )
 
 

@@ -1,11 +1,11 @@
-"""Exact answers for a lone racer: the shortest route, and what each decision loses."""
+"""Answers for the race: exact for a lone racer, and otherwise the findings of `expert`."""
 
 import numpy as np
 
 from ludi_agents.race import ida_star
 from ludi_agents.race.ida_star import Shortest
 from ludi_agents.race.optimal import FewestTurns, check_alone, finish, played, ranked_moves
-from ludi_agents.solver import Answer, BaseSolver, Move, Verdicts
+from ludi_agents.solver import Advice, Answer, BaseSolver, Move, OutOfReachError, Verdicts
 from ludi_envs.constants import State
 from ludi_envs.errors import LudiError
 from ludi_envs.game import Game
@@ -16,6 +16,9 @@ _MAX_TURNS = 100_000
 _MAX_NODES = 15_000_000  # in all: a few seconds
 _NODES_A_POSITION = 2_000_000
 _NODES_A_CALL = 1_000  # what the smallest search costs
+
+# With rivals: how many moves are valued, and the nodes for each.
+_FOR_A_REVIEW, _FOR_A_HINT, _FOR_AN_ANSWER = (1, 15_000), (3, 100_000), (5, 1_000_000)
 
 
 class Solver(BaseSolver):
@@ -38,10 +41,60 @@ class Solver(BaseSolver):
     def solve(self, state: State | None) -> Answer:
         if state is None:
             raise LudiError(
-                f"every deal of {self.game.title} has its own answer: name a one-player position "
+                f"every deal of {self.game.title} has its own answer: name a position "
                 "with --position FILE"
             )
-        check_alone(self.game)
+        return self._find_route(state) if self.game.players == 1 else self._weigh_moves(state)
+
+    def estimate(self, state: State, action: int | None = None) -> Advice:
+        return self._advise(state, action, *_FOR_A_HINT)
+
+    def judge_by_estimate(self, states: State, actions: np.ndarray) -> Verdicts:
+        verdicts = Verdicts(actions.copy(), np.zeros(len(states)))
+        for row, action in enumerate(actions.tolist()):
+            moves = self._advise(states[row], action, *_FOR_A_REVIEW).moves
+            values = {move.action: move.value for move in moves}
+            verdicts.best_actions[row] = moves[0].action
+            verdicts.losses[row] = moves[0].value - values[action]
+        return verdicts
+
+    def _advise(self, state: State, action: int | None, count: int, nodes: int) -> Advice:
+        """Search for the best move, then for the best of the rest, and so on."""
+        if self.game.players == 1:
+            raise OutOfReachError("a lone racer has exact answers or none")
+        from ludi_agents.race.expert import Expert, shipped_weights
+
+        expert = Expert(self.game, 0, shipped_weights(self.game), nodes)
+        state, findings = self.game.check_state(state), []
+        legal = np.flatnonzero(self.game.mask(state)).tolist()
+        while legal and (len(findings) < count or action in legal):
+            wanted = legal if len(findings) < count else [one for one in legal if one == action]
+            findings.append(expert.best_of(state, wanted))
+            legal.remove(findings[-1].move.action)
+        ranked = sorted(findings, key=lambda finding: -finding.move.value)
+        best, is_proved = ranked[0]
+        # One move's win is the position's. Any other proof holds only if it covered every move.
+        is_proved &= best.value == 1 or ranked[0] is findings[0]
+        return Advice([move for move, _ in ranked], False, best.words if is_proved else None)
+
+    def _weigh_moves(self, state: State) -> Answer:
+        (moves, _, proof), game = self._advise(state, None, *_FOR_AN_ANSWER), self.game
+        seat = f"seat {game.to_move(state)}"
+        listed = [
+            {"action": action, "move": game.describe(state, action), "value": value, "words": words}
+            for action, value, words in moves
+        ]
+        lines = [
+            f"proved: {seat} {proof}"
+            if proof
+            else f"estimate: {seat} has {moves[0].words}. The search proved no result",
+            *(f"{rank:4}. {move['move']}: {move['words']}" for rank, move in enumerate(listed, 1)),
+        ]
+        fields = {"exact": proof is not None, "proof": proof, "value": moves[0].value}
+        fields |= {"unit": f"{seat}'s share of the win", "budget": _FOR_AN_ANSWER[1]}
+        return Answer(fields | {"moves": listed}, lines)
+
+    def _find_route(self, state: State) -> Answer:
         found, steps, lines = ida_star.solve(self._rules, state, ida_star.BUDGET), [], []
         turns = found.turns
         for turn, action in enumerate(found.route, int(state[PAWNS] != UNPLACED)):

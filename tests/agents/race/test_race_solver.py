@@ -49,6 +49,7 @@ def puzzle(*rows, **fields):
     return ALONE.load({"board": board, "pawns": [[0, 0]], **fields})
 
 
+@pytest.mark.bounds
 @pytest.mark.parametrize("number", range(len(CASES)))
 def test_known_answers(number):
     case = json.loads(CASES[number])
@@ -66,6 +67,8 @@ def test_known_answers(number):
         {"variant": "jungle_hard", "slides": 1},
         {"variant": "jungle_easy", "max_turns": 4},
         {"variant": "small", "slides": 2, "max_turns": 5},
+        {"variant": "jungle_hard", "slides": 2, "stages": 1, "fixed_stages": True},
+        {"slides": 1, "stages": 2, "fixed_stages": True, "tiebreak": "stages", "max_turns": 5},
     ],
     ids=str,
 )
@@ -93,6 +96,15 @@ def test_puzzles(row, stages, tokens, turns):
     state = puzzle(row, stages=[[0, column] for column in stages], tokens=[tokens])
     answer = solve(ALONE.rules, state)
     assert (answer.turns, answer.exact) == (turns, True)
+
+
+@pytest.mark.parametrize(("fixed", "turns"), [(False, 3), (True, None)])
+def test_a_fixed_stage_cannot_be_fetched(fixed, turns):
+    """The two stages meet only if one of them slides."""
+    game = make_game("PictoRace", players=1, stages=2, fixed_stages=fixed)
+    board = ["00 . 01 . . . . .", ". 11 . . . . . .", *[". . . . . . . ."] * 6]
+    state = game.load({"board": board, "pawns": [[0, 0]], "stages": [[0, 2], [1, 1]]})
+    assert solve(game.rules, state).turns == turns == plain_search(game, state)
 
 
 def test_a_win_on_the_last_turn_counts():

@@ -1,0 +1,177 @@
+"""What the learned value sees of a position.
+
+Each seat is described by a few rows of the network's first layer: one from each table of the
+seat below, and one from each table of a stage, for every stage that it still needs. A seat's
+rival is the other seat that would finish first if all kept to their routes.
+"""
+
+import math
+
+import numpy as np
+
+from ludi_agents.race.engine.distances import GAP, RINGS, best_route
+from ludi_agents.race.engine.records import Record, record_type
+from ludi_envs.constants import TO_MOVE, State
+from ludi_envs.jit.bits import count_bits, has_bit, lowest_bit
+from ludi_envs.jit.compilation import compiled, inlined
+from ludi_envs.race.constants import MAX_PLAYERS, MAX_STAGES, NEUTRAL, PAWNS, TOKENS, UNLIMITED
+from ludi_envs.race.rules import RaceRules, landings, rival_pawns, stages_left, turns_left
+
+ROWS = 1  # row 0 pads a description, and stays zero
+
+
+def _table(**axes: int) -> np.ndarray:
+    """New rows, indexed by these axes. A count is cut off at the end of its axis."""
+    global ROWS
+    first, ROWS = ROWS, ROWS + math.prod(axes.values())
+    return np.arange(first, ROWS, dtype=np.uint16).reshape(*axes.values())
+
+
+_RULES = _table(variant=4, share_tiles=2, fixed_stages=2)
+_ORDER = _table(rivals=MAX_PLAYERS, plies_to_wait=MAX_PLAYERS)
+_ROUTE = _table(moves=20, gaps=3)
+_LEFT = _table(stages=MAX_STAGES + 1, gaps=3, has_tokens=2)
+_TOKENS = _table(own=6, most_of_a_rival=6)
+_LEAD = _table(turns=12, in_tokens=3, has_gap=2, rival_has_gap=2)
+_CLOCK = _table(spare_turns=8)
+_TIEBREAK = _table(applies=2, lead_in_stages=5, turns_left=8)
+_MOVES = _table(legal=6, on_route=3, of_those_contested=2, to_move=2)
+_FOOTING = _table(loose=2, neutral=2, rival_has_tokens=2)
+SEAT_TABLES = 10
+
+_RACE = _table(place=4, moves=8, rivals_moves=7, to_move=2)
+_ENTRIES = _table(place=4, entries=5, sides=4, rivals_lead=3)
+_FIRMNESS = _table(place=4, holes=3, firm_entries=3, has_tokens=2, rival_has_tokens=2)
+_SURROUNDINGS = _table(place=4, within_two=7, within_four=7, rival_needs_it=2)
+STAGE_TABLES = 4
+
+_ONLY, _NEXT, _BETWEEN, _LAST = range(4)  # a stage's place in the route
+_GAP_MOVES = 4  # what a gap counts for in deciding who is ahead
+_BAND = np.searchsorted([1, 2, 3, 5, 8, 13, 24], np.arange(65), "right").astype(np.uint8)
+_CELLS_BAND = np.searchsorted([2, 4, 7, 12, 20, 32], np.arange(65), "right").astype(np.uint8)
+
+SEAT = record_type(
+    rows=(np.uint16, SEAT_TABLES + STAGE_TABLES * MAX_STAGES),
+    count=np.int64,
+    moves=np.int64,
+    gaps=np.int64,
+    next_stage=np.int64,
+    wait=np.int64,
+    finish=np.int64,  # in plies
+    landings=np.int64,
+)
+
+
+@compiled
+def describe(rules: RaceRules, state: State, board: Record, seats: np.ndarray) -> None:
+    """Write each seat's rows. Every pawn must be placed."""
+    for seat in range(rules.players):
+        own, pawn = seats[seat], state[PAWNS + seat]
+        cost, own.next_stage = best_route(board, pawn, stages_left(rules, state, seat))
+        own.gaps, own.moves = cost // GAP, cost % GAP
+        own.wait = seat - state[TO_MOVE] + rules.players * (seat < state[TO_MOVE])
+        own.finish = (own.moves + _GAP_MOVES * own.gaps) * rules.players + own.wait
+        own.landings = landings(rules, state, pawn, rival_pawns(rules, state, seat))
+    for seat in range(rules.players):
+        rival, tokens, reach, fewest_left = int(seat == 0), 0, 0, MAX_STAGES
+        for other in range(rules.players):
+            if other != seat:
+                rival = other if seats[other].finish < seats[rival].finish else rival
+                tokens, reach = max(tokens, _tokens(state, other)), reach | seats[other].landings
+                fewest_left = min(fewest_left, count_bits(stages_left(rules, state, other)))
+        _describe_seat(rules, state, board, seat, seats[seat], seats[rival], tokens, reach)
+        _describe_standing(rules, state, seat, seats[seat], fewest_left)
+        _describe_stages(rules, state, board, seat, seats[seat], rival, tokens)
+
+
+@inlined
+def _describe_seat(
+    rules: RaceRules,
+    state: State,
+    board: Record,
+    seat: int,
+    own: Record,
+    rival: Record,
+    rivals_tokens: int,
+    rivals_landings: int,
+) -> None:
+    pawn, tokens, gaps = state[PAWNS + seat], _tokens(state, seat), min(own.gaps, 2)
+    variant = 0 if rules.size == 8 else rules.attributes + rules.matches_needed - 2
+    own.count = 0
+    _add(own, _RULES[variant, int(rules.share_tiles), int(rules.fixed_stages)])
+    _add(own, _ORDER[rules.players - 1, own.wait])
+    _add(own, _ROUTE[min(own.moves, 19), gaps])
+    _add(own, _LEFT[count_bits(stages_left(rules, state, seat)), gaps, min(tokens, 1)])
+    if state[TOKENS + seat] == UNLIMITED:
+        _add(own, _TOKENS[5, 5])
+    else:  # of many tokens, the difference matters most
+        common = max(min(tokens, rivals_tokens) - 3, 0)
+        _add(own, _TOKENS[min(tokens - common, 4), min(rivals_tokens - common, 4)])
+    lead = _centred(rival.moves + _GAP_MOVES * (rival.gaps - own.gaps) - own.moves, 5)
+    lead += own.wait < rival.wait
+    _add(own, _LEAD[lead, _centred(tokens - rivals_tokens, 1), min(gaps, 1), min(rival.gaps, 1)])
+    stage = board.stages[own.next_stage]
+    onward = own.landings & stage.within[min(max(stage.moves[pawn], 1), RINGS) - 1]
+    legal, contested = min(count_bits(own.landings), 5), int(onward & rivals_landings != 0)
+    _add(own, _MOVES[legal, min(count_bits(onward), 2), contested, int(own.wait == 0)])
+    loose, neutral = has_bit(board.loose, pawn), has_bit(state[NEUTRAL], pawn)
+    _add(own, _FOOTING[loose, neutral, min(rivals_tokens, 1)])
+
+
+@inlined
+def _describe_standing(
+    rules: RaceRules, state: State, seat: int, own: Record, rivals_fewest_left: int
+) -> None:
+    turns = (turns_left(rules, state) - own.wait + rules.players - 1) // rules.players
+    _add(own, _CLOCK[_BAND[min(max(turns + 1 - own.moves - 2 * own.gaps, 0), 64)]])
+    lead = _centred(rivals_fewest_left - count_bits(stages_left(rules, state, seat)), 2)
+    _add(own, _TIEBREAK[1, lead, _BAND[min(turns, 64)]] if rules.tiebreak else _TIEBREAK[0, 0, 0])
+
+
+@inlined
+def _describe_stages(
+    rules: RaceRules,
+    state: State,
+    board: Record,
+    seat: int,
+    own: Record,
+    rival: int,
+    rivals_tokens: int,
+) -> None:
+    left = stages = stages_left(rules, state, seat)
+    last, has_tokens = board.tours[left, own.next_stage].last, int(state[TOKENS + seat] != 0)
+    while stages:
+        index = lowest_bit(stages)
+        stages &= stages - 1
+        stage, is_next = board.stages[index], index == own.next_stage
+        place = (_ONLY if is_next else _LAST) if index == last else (_NEXT if is_next else _BETWEEN)
+        moves, theirs = int(stage.moves[state[PAWNS + seat]]), GAP
+        for other in range(rules.players):
+            theirs = min(theirs, int(stage.moves[state[PAWNS + other]]) + GAP * (other == seat))
+        distance, their_distance = min(moves, 6) + (moves == GAP), min(theirs, 5) + (theirs == GAP)
+        _add(own, _RACE[place, distance, their_distance, int(own.wait == 0)])
+        arrival = (own.moves if index == last else moves) - (own.wait == 0)
+        entries, lead = min(count_bits(stage.within[1]) - 1, 4), _centred(arrival - theirs, 1)
+        _add(own, _ENTRIES[place, entries, min(int(stage.sides), 3), lead])
+        holes, firm = min(int(stage.holes), 2), min(int(stage.firm_entries), 2)
+        _add(own, _FIRMNESS[place, holes, firm, has_tokens, min(rivals_tokens, 1)])
+        near, wide = count_bits(stage.within[2]), count_bits(stage.within[4])
+        shared = has_bit(stages_left(rules, state, rival), index)
+        _add(own, _SURROUNDINGS[place, _CELLS_BAND[near], _CELLS_BAND[wide], shared])
+
+
+@inlined
+def _add(own: Record, row: int) -> None:
+    own.rows[own.count] = row
+    own.count += 1
+
+
+@inlined
+def _tokens(state: State, seat: int) -> int:
+    return 1 << 30 if state[TOKENS + seat] == UNLIMITED else state[TOKENS + seat]
+
+
+@inlined
+def _centred(difference: int, most: int) -> int:
+    """A difference cut off at `most` either way, as an index."""
+    return min(max(difference, -most), most) + most

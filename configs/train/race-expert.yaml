@@ -1,0 +1,9 @@
+# The value that `expert` searches on in the two-player standard race.
+algo: search
+env: PictoRace-v0
+env_kwargs: {players: 2}
+
+n_timesteps: 2_000_000
+
+evaluation: {every: 500_000, games: 200}
+checkpoint_every: 500_000

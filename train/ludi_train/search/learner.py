@@ -1,0 +1,140 @@
+"""Self-play by search, then a pass of fitting the value to it, one update at a time."""
+
+import functools
+import time
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+
+from ludi_agents.search.value_model import ValueModel, read_value_model, self_play_of
+from ludi_agents.specs import parse_spec
+from ludi_envs.agent import Agent
+from ludi_envs.errors import LudiError
+from ludi_envs.game import Game
+from ludi_envs.io.tensors import Arrays
+from ludi_envs.randomness import derive
+from ludi_train.config import DivergedError, scheduled
+from ludi_train.learner import Learner, grouped
+from ludi_train.search.config import SearchConfig
+from ludi_train.search.examples import Examples, collect
+from ludi_train.search.network import ValueNetwork
+
+
+class SearchLearner(Learner):
+    config: SearchConfig
+
+    def __init__(self, config: SearchConfig) -> None:
+        super().__init__(config)
+        self._games, self._self_play = config.training_games(), self_play_of(self.game)
+        with self.seeded():
+            self._network = ValueNetwork(self._self_play.SHAPES)
+        self._optimiser = torch.optim.AdamW(
+            self._network.parameters(), weight_decay=config.weight_decay, fused=True
+        )
+        self._replay: dict[int, Examples] = {}  # by the game's place in `_games`, newest first
+
+    def begin(self) -> None:
+        if self.config.init_from is None:
+            return
+        spec = parse_spec(self.config.init_from)
+        if spec.path is not None:
+            model = read_value_model(spec.path)
+            if model.game.id != self.game.id:
+                raise LudiError(f"init_from: {spec} is a model of {model.game.title}")
+            self._load(model.weights)
+        elif spec.source.lower() == "expert":
+            self._load(self._self_play.shipped_weights(self.game))
+        else:
+            raise LudiError(f"init_from must be expert or a run of algo search, not {spec}")
+
+    def update(self) -> dict[str, float]:
+        config, started = self.config, time.perf_counter()
+        rate = scheduled(config.learning_rate, self.updates / config.updates)
+        self.updates += 1
+        with self.seeded() as seed:
+            episodes = self._play(seed)
+            playing = time.perf_counter() - started
+            loss = self._fit(rate)
+        if not all(weights.isfinite().all() for weights in self._network.parameters()):
+            raise DivergedError(f"training diverged by step {self.steps:,}: lower learning_rate")
+        seconds = time.perf_counter() - started
+        return {
+            "rollout/ep_len_mean": float(np.mean([len(game.rows) for game in episodes])),
+            "rollout/draw_rate": float(np.mean([game.result[-1] for game in episodes])),
+            "train/loss": loss,
+            "train/learning_rate": rate,
+            "time/fps": config.rollout_size / seconds,
+            "time/env_share": playing / seconds,
+        }
+
+    def agent(self) -> Agent:
+        nodes = self.config.evaluation_nodes
+        return self._self_play.make_player(self.game, self.config.seed, self._weights(), nodes)
+
+    def save_model(self, folder: Path) -> None:
+        ValueModel(self.game, self._games, self._weights()).save(folder)
+
+    def state(self) -> Arrays:
+        arrays = {f"network/{name}": weights for name, weights in self._weights().items()}
+        for index, moments in self._optimiser.state_dict()["state"].items():
+            arrays |= {f"optimiser{index}/{name}": m.numpy() for name, m in moments.items()}
+        for index, examples in self._replay.items():
+            arrays |= {f"replay{index}/{name}": kept for name, kept in examples._asdict().items()}
+        return arrays
+
+    def restore(self, arrays: Arrays) -> None:
+        groups = grouped(arrays)
+        self._load(groups["network"])
+        moments = {
+            index: {name: torch.tensor(m) for name, m in groups[f"optimiser{index}"].items()}
+            for index, _ in enumerate(self._network.parameters())
+        }
+        self._optimiser.load_state_dict({**self._optimiser.state_dict(), "state": moments})
+        self._replay = {i: Examples(**groups[f"replay{i}"]) for i in range(len(self._games))}
+
+    def _play(self, seed: int) -> list[Any]:
+        """Add this update's positions to the replay, and return the games that they came from."""
+        config, weights, episodes = self.config, self._weights(), []
+
+        def play(game: Game, stream: int, number: int) -> Any:
+            key = derive(stream, number)
+            return self._self_play.play_episode(
+                game, weights, key, config.nodes, config.exploration
+            )
+
+        for index, game in enumerate(self._games):
+            count = (config.n_positions + index) // len(self._games)
+            source = functools.partial(play, game, derive(seed, index))
+            new, played = collect(source, count, config.gamma, config.td_lambda)
+            parts = [new, self._replay[index]] if index in self._replay else [new]
+            self._replay[index] = Examples.first(count * config.replay, parts)
+            episodes += played
+        return episodes
+
+    def _fit(self, rate: float) -> float:
+        """One pass over the replay, each minibatch from one set of rules. Returns the mean loss."""
+        batches = []
+        for examples in self._replay.values():
+            rows, targets = (
+                torch.tensor(examples.rows.astype(np.int32)),
+                torch.tensor(examples.targets),
+            )
+            chosen = torch.randperm(len(rows)).split(self.config.batch_size)
+            batches += [(rows[batch], targets[batch]) for batch in chosen]
+        self._optimiser.param_groups[0]["lr"], total = rate, 0.0
+        for index in torch.randperm(len(batches)).tolist():
+            rows, targets = batches[index]
+            loss = torch.nn.functional.cross_entropy(self._network(rows), targets)
+            self._optimiser.zero_grad()
+            loss.backward()
+            self._optimiser.step()
+            total += loss.item()
+        return total / len(batches)
+
+    def _weights(self) -> Arrays:
+        return {name: tensor.numpy().copy() for name, tensor in self._network.state_dict().items()}
+
+    def _load(self, weights: Arrays) -> None:
+        self._network.load_state_dict({name: torch.tensor(w) for name, w in weights.items()})
