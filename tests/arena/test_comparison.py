@@ -1,7 +1,10 @@
 import csv
 import json
+import re
 import shlex
 import shutil
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -13,6 +16,7 @@ from ludi_arena.comparison.measures import MEASURES, Sample
 from ludi_cli.main import app
 from ludi_envs import LudiError
 from ludi_envs.records import replay
+from ray_cluster import ray_cluster  # noqa: F401
 
 RACE = {"agent": "heuristic", "games": 40, "workers": 1}
 
@@ -65,6 +69,7 @@ def test_rule_sets_share_their_deals_and_real_differences_are_named(race):
     page = (folder / "comparison.html").read_text()
     assert "rule set 1 is above 2" in page
     assert page.count('class="plot"') == 2 * len(MEASURES)
+    assert all(0 < float(left) < 100 for left in re.findall(r'style="left:(.*?)%', page))
     with (folder / "comparison.csv").open() as file:
         assert [line["max_turns"] for line in csv.DictReader(file)] == ["2", "50"]
 
@@ -81,6 +86,13 @@ def test_a_cut_comparison_resumes_to_the_same_results(race, tmp_path):
             compare("PictoRace", {"max_turns": [2, 50]}, out=folder, resume=True, **RACE | change)
     assert "max_turns=50" in command("--out", folder, "--resume", "--workers", 1)
     assert json.loads((folder / "comparison.json").read_text()) == results
+
+
+def test_a_cluster_gives_the_same_results(race, ray_cluster, tmp_path):  # noqa: F811
+    words = "-m ludi_cli compare PictoRace --vary=max_turns=50 --agent=heuristic --games=40"
+    places = f"--ray={ray_cluster.address}", f"--out={tmp_path}"
+    subprocess.run([sys.executable, *words.split(), "--workers=1", *places], check=True)
+    assert json.loads((tmp_path / "comparison.json").read_text())["rows"] == race[0]["rows"][1:]
 
 
 def test_solved_figures_are_exact_and_the_others_are_sampled(tmp_path):

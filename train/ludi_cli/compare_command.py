@@ -104,6 +104,7 @@ def _print(results: dict[str, Any], folder: Path) -> None:
     for line in report.warnings(results):
         say(console, line, "bold red")
     say(console, f"Report: {folder / report.PAGE_FILE}")
+    say(console, f"Games of rule set 1: {folder / results['rows'][0]['folder'] / 'self-play'}")
 
 
 COMMANDS = {"compare": compare}

@@ -22,18 +22,25 @@ class Measure(NamedTuple):
     title: str
     meaning: str
     is_rate: bool = True
+    has_even_share: bool = False  # it is read against one over the number of players
 
 
 MEASURES = {
     "draw_rate": Measure("Drawn", "How often the win is shared, when the agent plays itself."),
     "first_seat_share": Measure(
-        "First seat", "The first seat's share of the win, when the agent plays itself."
+        "First seat",
+        "The first seat's share of the win, when the agent plays itself.",
+        has_even_share=True,
     ),
     "turns": Measure("Turns", "The length of a game, in the turns of all seats.", is_rate=False),
     "choices": Measure(
         "Choices", "The legal actions on offer in a turn, over all its decisions.", is_rate=False
     ),
-    "skill": Measure("Skill", "The agent's share of the win, with heuristic in every other seat."),
+    "skill": Measure(
+        "Skill",
+        "The agent's share of the win, with heuristic in every other seat.",
+        has_even_share=True,
+    ),
     "leader_loses": Measure(
         "Leader loses", "How often a sole leader at half time gets no share of the win."
     ),

@@ -1,11 +1,12 @@
 """A comparison's results: as plain data, in words, and as its three files."""
 
 import json
+import math
 import shlex
 from collections.abc import Sequence
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from ludi_arena.comparison.differences import real_differences
 from ludi_arena.comparison.measures import MEASURES, Samples
@@ -18,6 +19,14 @@ COMPARISON_FORMAT = 1
 PAGE_FILE = "comparison.html"
 
 Results = dict[str, Any]
+
+
+class _Axis(NamedTuple):
+    """A chart's scale. Each row's plot goes `reach` to either side of its centre."""
+
+    centres: list[float]
+    reach: float
+    labels: list[str]
 
 
 def summarise(request: Request, rule_sets: Sequence[RuleSet], samples: list[Samples]) -> Results:
@@ -40,7 +49,9 @@ def summarise(request: Request, rule_sets: Sequence[RuleSet], samples: list[Samp
 
 def write_files(results: Results, folder: Path) -> None:
     words = {"headline": headline, "finding": finding, "warnings": warnings, "spell": spell}
-    page = render_page("comparison.html.jinja", results=results, measures=MEASURES, **words)
+    page = render_page(
+        "comparison.html.jinja", results=results, measures=MEASURES, axis_of=_axis, **words
+    )
     contents = {
         "comparison.json": json.dumps(results, indent=2) + "\n",
         PAGE_FILE: page,
@@ -90,6 +101,25 @@ def warnings(results: Results) -> list[str]:
         for row in results["rows"]
         for forfeit in row["forfeits"]
     ]
+
+
+def _axis(rows: list[Results], key: str) -> _Axis:
+    """Around an even share, where the measure has one, and otherwise from zero."""
+    measure = MEASURES[key]
+    origins = [measure.has_even_share / row["rules"]["players"] for row in rows]
+    distances = [
+        abs(row[key][end] - origin)
+        for row, origin in zip(rows, origins, strict=True)
+        for end in ("low", "high")
+        if row[key][end] is not None
+    ]
+    furthest = max([0.02, *distances])
+    step = 10 ** math.floor(math.log10(furthest))
+    limit = math.ceil(furthest / step) * step
+    label = f"{limit:.0%}" if measure.is_rate else f"{limit:,g}"
+    if measure.has_even_share:
+        return _Axis(origins, limit, [f"even − {label}", "even", f"even + {label}"])
+    return _Axis([limit / 2] * len(rows), limit / 2, ["0", label])
 
 
 def _row(rule_set: RuleSet, samples: Samples) -> Results:
