@@ -78,3 +78,10 @@ def episode(env, seed, **reset):
         observation, reward, over, _, info = env.step(any_legal(info["action_mask"], rng))
         seen.append((observation.tolist(), reward, info["action_mask"].tolist()))
     return seen
+
+
+def write_files(folder, files):
+    for name, text in files.items():
+        path = Path(folder, name)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(text.encode())

@@ -12,7 +12,7 @@ from typing import NamedTuple
 from ludi_agents import archives
 from ludi_agents.file_log import digest
 from ludi_agents.sources import Sources, files_in, is_litter, read_code
-from ludi_agents.specs import Spec
+from ludi_agents.specs import Spec, relative_path
 from ludi_envs.errors import LudiError, printable, unknown_name
 
 _MAX_NESTING = 2  # of zips in zips
@@ -96,30 +96,28 @@ def _find(spec: Spec, entry: Path, nesting: int) -> Spec:
         raise LudiError(_several(spec, labels))
     if len(zips) == 1 and nesting and not _is_model(zips[0]):
         return _find(spec, zips[0], nesting - 1)
-    is_notebook = any(path.suffix == ".ipynb" for path in files)
+    has_notebook = any(path.suffix == ".ipynb" for path in files)
+    advice = "; export the notebook's agent to a .py file" if has_notebook else ""
     raise LudiError(
         "it holds no agent: no class with act(observation, action_mask), no such function, "
-        "no run folder's model.json and no Stable-Baselines3 zip"
-        + "; export the notebook's agent to a .py file"
-        * is_notebook
+        f"no run folder's model.json and no Stable-Baselines3 zip{advice}"
     )
 
 
 def _several(spec: Spec, labels: list[str]) -> str:
-    listed = ", ".join(labels[:_SHOWN]) + f" and {len(labels) - _SHOWN} more" * (
-        len(labels) > _SHOWN
-    )
+    more = f" and {len(labels) - _SHOWN} more" if len(labels) > _SHOWN else ""
     source, first = Path(spec.source), labels[0]
+    typed = relative_path(source.absolute(), Path.cwd())
     file, _, name = first.rpartition(":")
     if source.is_dir() and (source / (file or name)).exists():
-        choice = f"{spec.source.rstrip('/')}/{first}"
+        choice = f"{typed}/{first}"
     elif file:
-        choice = f"{spec.source}:" + (name if _is_code(source) else f"{Path(file).stem}.{name}")
+        choice = f"{typed}:" + (name if _is_code(source) else f"{Path(file).stem}.{name}")
     else:
         choice = "the path of that model"
     return (
-        f"it holds {len(labels)} agents: {listed}. Choose one with a spec such as {choice}, "
-        "or remove the others, or begin their names with _"
+        f"it holds {len(labels)} agents: {', '.join(labels[:_SHOWN])}{more}. Choose one with a "
+        f"spec such as {choice}, or remove the others, or begin their names with _"
     )
 
 

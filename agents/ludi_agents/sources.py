@@ -14,7 +14,7 @@ from pathlib import Path
 
 from ludi_agents.specs import Spec, module_file, parse_spec
 
-_LITTER = {"__MACOSX", "__pycache__", "site-packages", "node_modules"}
+_LITTER = {"__MACOSX", "__pycache__", "site-packages", "node_modules", "Thumbs.db", "desktop.ini"}
 _INSTALLED = {"site-packages", "dist-packages"}
 _STANDARD_LIBRARY = Path(sysconfig.get_path("stdlib")).resolve()
 _LUDI = ("ludi_envs", "ludi_agents", "ludi_arena", "ludi_train", "ludi_cli")
@@ -130,7 +130,8 @@ def files_in(folder: Path) -> Iterator[Path]:
     """The files under a folder, in order, without litter."""
     seen = set()
     for parent, folders, names in os.walk(folder, followlinks=True):
-        if (real := Path(parent).resolve()) in seen:  # a link may lead in a circle
+        real, is_environment = Path(parent).resolve(), "pyvenv.cfg" in names and bool(seen)
+        if is_environment or real in seen:  # a link may lead in a circle
             folders[:], names[:] = [], []
         seen.add(real)
         folders[:] = sorted(name for name in folders if not is_litter(name))

@@ -57,7 +57,8 @@ class Spec:
     def relative_to(self, folder: Path) -> "Spec":
         """The spec with absolute paths, relative ones being taken from `folder`.
 
-        An option is a path if it holds a dot or a slash, and names something that exists.
+        An option is a path if it holds a dot or a slash and names something that exists, or if
+        it begins with `../`, as a stored one does whose file may be gone.
         """
         folder, source = folder.resolve(), self.source
         if self.module == (None, source):
@@ -69,7 +70,8 @@ class Spec:
 
         def absolute(text: str) -> str:
             path = _on_disk(text, folder)
-            is_path = re.search(r"[./\\]", text) and text.strip("./\\") and os.path.lexists(path)
+            is_meant = os.path.lexists(path) or text.startswith("../")
+            is_path = is_meant and re.search(r"[./\\]", text) and text.strip("./\\")
             return os.path.normpath(path) + os.sep * text.endswith(("/", "\\")) if is_path else text
 
         return replace(self, source=source, options=change_texts(self.options, absolute))

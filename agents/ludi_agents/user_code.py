@@ -93,6 +93,11 @@ def is_users(frame: FrameType) -> bool:
     return not (name.startswith("<frozen") or is_library(Path(name)))
 
 
+def users_modules() -> list[ModuleType]:
+    """The imported modules that belong to no library."""
+    return [module for module in list(sys.modules.values()) if _origin(module)]
+
+
 def own_path() -> list[str]:
     """Python's path as it would be if no agent had been loaded."""
     return [entry for entry in sys.path if entry not in _added]

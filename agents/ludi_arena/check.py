@@ -15,7 +15,7 @@ from ludi_envs.io.progress import progress_bar
 DEFAULT_GAMES = 100
 
 _NAME = "entry"
-_KEPT_BYTES = 2000  # at each end of what was printed
+_KEPT_LINES, _KEPT_BYTES = 20, 2000  # at each end of what was printed
 _SLOW_FAULTS = ("timeout", "crash")
 
 
@@ -87,6 +87,9 @@ class _Printed:
         self._size += len(piece)
 
     def text(self) -> str:
-        left_out = self._size - len(self._start) - len(self._end)
-        gap = f"\n[{left_out:,} bytes left out]\n".encode() if left_out else b""
-        return (self._start + gap + self._end).decode(errors="replace")
+        kept = self._start + self._end
+        if len(kept) < self._size or kept.count(b"\n") > 2 * _KEPT_LINES:
+            start = b"\n".join(self._start.splitlines()[:_KEPT_LINES])
+            end = b"\n".join(kept.splitlines()[-_KEPT_LINES:])[-_KEPT_BYTES:]
+            kept = start + f"\n[and so on, {self._size:,} bytes in all]\n".encode() + end
+        return kept.decode(errors="replace")

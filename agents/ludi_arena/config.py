@@ -1,5 +1,6 @@
 """What a user asks of a tournament, checked."""
 
+import contextlib
 import inspect
 import os
 import re
@@ -55,8 +56,8 @@ def _spec(value: Any) -> Any:
     text = f"{value.__module__}:{value.__qualname__}" if is_code else _text(value)
     if not isinstance(text, str):
         raise ValueError(
-            'an entrant is a spec such as "heuristic" or "agent.py:Agent", from which other '
-            f"processes can build it, not {shown(value)}: put its class in a file, and name that"
+            f"an entrant is a spec from which other processes can build it, not {shown(value)}. "
+            'For a class of your own, move it to a file, and enter it as "agent.py:Agent"'
         )
     module, _, name = text.partition(":")
     is_local = is_code and ("<" in name or not module_origin(Spec(module, name, {})))
@@ -121,7 +122,8 @@ def read_plan(source: Any, agents: Any, settings: Mapping[str, Any]) -> Plan:
         key if key.partition(".")[0] in keys else f"env_kwargs.{key}": value
         for key, value in settings.items()
     }
-    document = configs.read_config(_config(source, agents), "tournament", overrides)
+    config_source = _config(source, agents, "entries" in settings)
+    document = configs.read_config(config_source, "tournament", overrides)
     if document.path is None:
         document.places.clear()
     configs.inline_files(document)
@@ -178,17 +180,17 @@ def entries_in(folder: Path, start: Path, taken: Collection[str]) -> list[Entran
     return [entrants[name] for name in sorted(entrants)]
 
 
-def _config(source: Any, agents: Any) -> configs.ConfigSource:
+def _config(source: Any, agents: Any, has_entries: bool) -> configs.ConfigSource:
+    """A game's name may be a shipped config's too. With entrants of any kind, it is the game."""
     if not isinstance(source, str | os.PathLike | Mapping):
         game = game_of(source)
         return {"env": game.id, "env_kwargs": game.given, "agents": agents or []}
     if agents is not None:
         return {"env": source, "agents": agents}
-    if isinstance(source, str) and source.lower() not in configs.shipped_configs("tournament"):
-        try:
+    is_shipped = str(source).lower() in configs.shipped_configs("tournament")
+    if isinstance(source, str) and (has_entries or not is_shipped):
+        with contextlib.suppress(LudiError):
             return source if user_path(source).is_file() else {"env": game_id(source), "agents": []}
-        except LudiError:
-            pass
     return source
 
 

@@ -9,8 +9,10 @@ from ludi_envs.errors import printable
 
 MAX_REASON_LENGTH = 300
 MAX_FRAMES = 12
+ELIDED = "…/"  # in place of a path's folders
 
-_ROOT = r"(?:\b[A-Za-z]:[\\/]|(?<![\w.:/\\~)\]<])(?:/|\\\\(?=\w+\\+\w)))"
+# A drive, or a slash that follows no word. A colour's escape code counts as none.
+_ROOT = r"(?:\b[A-Za-z]:[\\/]|file://+|(?:(?<![\w./\\~)\]<…])|(?<=\dm))(?:/(?!/)|\\\\(?=\w+\\+\w)))"
 _QUOTED_PATH = re.compile(rf"""(?<=(["'])){_ROOT}[^"'\n(]*[\\/](?=[^"'\n\\/]+[\\/]?(?:\1|\())""")
 _PATH = re.compile(rf"""{_ROOT}(?:[^\s"'\\/<>()]+[\\/]+)+(?=[^\s"'\\/])""")
 
@@ -53,7 +55,7 @@ def one_line(text: str) -> str:
 
 def without_paths(text: str) -> str:
     """`text` with each absolute path cut down to its last name."""
-    return _PATH.sub("", _QUOTED_PATH.sub("", text))
+    return _PATH.sub(ELIDED, _QUOTED_PATH.sub(ELIDED, text))
 
 
 def _tamed(line: str) -> str:

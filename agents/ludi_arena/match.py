@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ludi_arena.faults import Fault
 from ludi_arena.players import Player
@@ -11,7 +12,7 @@ from ludi_envs.agent import RandomAgent
 from ludi_envs.constants import OVER, TO_MOVE, State
 from ludi_envs.game import Game
 from ludi_envs.jit import kernels
-from ludi_envs.randomness import derive_each
+from ludi_envs.randomness import agent_key, derive_each
 
 # Gets a player's number, and the rows, states and actions of its moves before they are made.
 Watcher = Callable[[int, np.ndarray, State, np.ndarray], None]
@@ -49,7 +50,7 @@ class Games:
         """By row, each seat that gets no share, the first at fault first."""
         self.ply = 0
         self._stopped = np.zeros(len(deals), np.int64)
-        self._log: list[tuple[np.ndarray, ...]] | None = [] if keep_moves else None
+        self._log: list[tuple[ArrayLike, ...]] | None = [] if keep_moves else None
 
     def unfinished(self) -> np.ndarray:
         return ((self.states[:, OVER] | self._stopped) == 0).nonzero()[0]
@@ -64,6 +65,9 @@ class Games:
         """Make a legal move in each of `rows`."""
         luck_used = np.empty(len(rows), np.int64)
         kernels.play_rows(self.game.rules, self.states, rows, actions, self.deals, luck_used)
+        self.note(rows, actions, luck_used)
+
+    def note(self, rows: ArrayLike, actions: ArrayLike, luck_used: ArrayLike) -> None:
         if self._log is not None:
             self._log.append((rows, actions, luck_used))
 
@@ -104,6 +108,8 @@ class Games:
 def play_out(games: Games, players: Sequence[Player], watch: Watcher | None = None) -> None:
     """Play every game to its end, or to a forfeit that ends it."""
     _begin(games, players)
+    if len(games.deals) == 1 and not watch:
+        _play_single(games, players)
     while len(unfinished := games.unfinished()):
         to_move = games.states[unfinished, TO_MOVE]
         movers = games.seating[unfinished, to_move]
@@ -123,13 +129,33 @@ def play_out(games: Games, players: Sequence[Player], watch: Watcher | None = No
                     _stand_in(games, rows[list(faults)], seats[list(faults)])
                 sound = np.delete(np.arange(len(rows)), list(faults))
                 rows, seats, states, actions = (a[sound] for a in (rows, seats, states, actions))
-            cells = (rows[0], seats[0]) if len(rows) == 1 else (rows, seats)  # one is far quicker
-            games.moves[cells] += 1
-            games.seconds[cells] += seconds
+            games.moves[rows, seats] += 1
+            games.seconds[rows, seats] += seconds
             if watch and len(rows):
                 watch(number, rows, states, actions)
             games.play(rows, actions)
         games.ply += 1
+
+
+def _play_single(games: Games, players: Sequence[Player]) -> None:
+    """Play a lone game up to any forfeit. Arrays of one row would cost more than most moves do."""
+    state, deal = games.states[0], int(games.deals[0])
+    seated = [players[number] for number in games.seating[0]]
+    moves, seconds = [0] * len(seated), [0.0] * len(seated)
+    while not (state[OVER] or games.forfeits):
+        seat = int(state[TO_MOVE])
+        player = seated[seat]
+        move, taken = player.move(state, agent_key(deal, seat, games.ply) if player.keyed else 0)
+        if isinstance(move, Fault):
+            games.forfeit(0, seat, move)
+            if games.has_stand_ins:
+                _stand_in(games, np.array([0]), np.array([seat]))
+        else:
+            moves[seat] += 1
+            seconds[seat] += taken
+            games.note([0], [move], [kernels.play_in_deal(games.game.rules, state, move, deal)])
+        games.ply += 1
+    games.moves[0], games.seconds[0] = moves, seconds
 
 
 def _stand_in(games: Games, rows: np.ndarray, seats: np.ndarray) -> None:

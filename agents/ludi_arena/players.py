@@ -41,7 +41,7 @@ class Player:
     def moves(self, states: State, keys: np.ndarray) -> Moves:
         actions, faults, seconds = np.zeros(len(states), np.int64), {}, 0.0
         for row in range(len(states)):
-            move, taken = self._move(states[row : row + 1], keys[row : row + 1])
+            move, taken = self.move(states[row], keys[row])
             seconds += taken
             if isinstance(move, Fault):
                 faults[row] = move
@@ -49,13 +49,13 @@ class Player:
                 actions[row] = move
         return Moves(actions, faults, seconds / len(states))
 
-    def _move(self, states: State, keys: np.ndarray) -> Move:
-        game, state = self.game, states[0]
+    def move(self, state: State, key: int) -> Move:
+        game = self.game
         observation = np.empty(game.layout.size, np.float32)
         mask = np.empty(game.n_actions, np.int8)
         kernels.view(game.rules, state, state[TO_MOVE], False, observation, mask)
         if self.keyed:
-            move, seconds = self.guard.choose(states, keys, game.n_actions)
+            move, seconds = self.guard.choose(state[np.newaxis], np.array([key]), game.n_actions)
         else:
             move, seconds = self.guard.act(observation, mask.copy())
         if not (isinstance(move, Fault) or mask[move]):

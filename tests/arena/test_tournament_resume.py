@@ -38,7 +38,8 @@ def test_a_killed_tournament_leaves_no_worker_and_resumes_to_the_same_end(ludi, 
         file.truncate(file.seek(0, 2) - 40)
 
     assert "Unfinished: 108 games" in ludi("report", out).stdout
-    assert ludi("tournament", "--out", out, "--resume", "--workers=1").returncode == 0
+    resumed = ludi("tournament", "--out", out, "--resume", "--workers=1")
+    assert resumed.returncode == 0, resumed.stderr
     assert len(logged(log)) == 70 + 160 - 68
     unbroken = run_tournament("bistrio", agents, games=80, workers=1, out=tmp_path / "whole")
     assert stored(out) == untimed(unbroken)

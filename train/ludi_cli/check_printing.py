@@ -24,7 +24,7 @@ def print_check(entry: str, checked: Checked) -> None:
         files = [name for name, digest in checked.identity["opened"].items() if digest]
         listed = ", ".join(files[:_FILES_NAMED]) + " and more" * (len(files) > _FILES_NAMED)
         say(console, f"Agent: {checked.identity['agent']}" + f", from {listed}" * bool(files))
-        say(console, f"Time a move: {duration(checked.seconds_per_move)}")
+        say(console, f"Time per move: {duration(checked.seconds_per_move)}")
         games = count(checked.games, "game")
         say(console, f"Score against random: {percent(checked.score, 'score')} in {games}")
     for kind, forfeits in checked.forfeits.items():

@@ -42,7 +42,7 @@ def summarise(board: Scoreboard) -> Row:
         **_seats_and_draws(board),
         "game_length": _game_length(board),
         "forfeits": _forfeits(board),
-        "skipped": getattr(plan, "skipped", []),
+        "skipped": plan.skipped,
         "sprt": {"agents": plan.names, **sprt.summary()} if sprt else None,
         "timings": [_timing(board, entrant) for entrant in order],
         "command": command(plan),

@@ -3,9 +3,9 @@
 import itertools
 from typing import Any
 
-from ludi_envs.errors import printable as printable
-
 Results = dict[str, Any]
+
+_TIES_IN_FULL = 5
 
 
 def count(number: int, thing: str) -> str:
@@ -71,14 +71,18 @@ def findings(results: Results) -> list[str]:
     lines, head_to_head = [], scores(results)
     if first := results["clear_first"]:
         lines.append(f"First place is clear: {first} is ahead of every other entrant.")
-    for row in (row for row in results["neighbours"] if row["low"] <= 0):
+    close = [row for row in results["neighbours"] if row["low"] <= 0]
+    tied = [f"{row['above']} and {row['below']}" for row in close if not row["told_apart"]]
+    if len(tied) > _TIES_IN_FULL:
+        lines.append(f"These neighbours cannot be told apart: {'; '.join(tied)}.")
+    for row in close:
         pair = row["above"], row["below"]
         gap = f"{elo(row['gap'])} Elo ({elo(row['low'])} to {elo(row['high'])})"
         if row["told_apart"]:
             winner, loser = pair if head_to_head[pair]["score"] > 0.5 else pair[::-1]
             score = percent(head_to_head[winner, loser], "score")
             lines.append(f"{winner} beats {loser} with {score}, though their ratings are close.")
-        else:
+        elif len(tied) <= _TIES_IN_FULL:
             lines.append(f"{pair[0]} and {pair[1]} cannot be told apart: the gap is {gap}.")
     if test := results["sprt"]:
         leader, second = test["agents"]

@@ -3,10 +3,12 @@
 Its supervisor reads the page, so even a loop that lets no other code run is found out.
 """
 
+import contextlib
+import functools
 import math
 import mmap
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -34,7 +36,7 @@ def open_page(path: Path) -> Any:
 
 
 class MoveClock(Clock):
-    """It stands still while Numba compiles, whoever's code that is."""
+    """It stands still while Numba loads or compiles, whoever's code that is."""
 
     interruptions = ()
 
@@ -43,7 +45,8 @@ class MoveClock(Clock):
         self._pauses = 0
         self._paused_at = self._paused_for = self._deadline = 0.0
         self._running = False
-        when_imported("numba", lambda _: on_numba_event("compiler_lock", self.pause, self.go_on))
+        listen = functools.partial(on_numba_event, "compiler_lock", self._pause, self._go_on)
+        when_imported("numba", lambda _: listen(), meanwhile=self.paused)
 
     def call(self, moves: int, function: Callable[..., Any], *arguments: Any) -> Any:
         page = self._page
@@ -68,12 +71,20 @@ class MoveClock(Clock):
     def now(self) -> float:
         return (self._paused_at if self._pauses else time.monotonic()) - self._paused_for
 
-    def pause(self) -> None:
+    @contextlib.contextmanager
+    def paused(self) -> Iterator[None]:
+        self._pause()
+        try:
+            yield
+        finally:
+            self._go_on()
+
+    def _pause(self) -> None:
         if not self._pauses:
             self._paused_at, self._page[DEADLINE] = time.monotonic(), math.inf
         self._pauses += 1
 
-    def go_on(self) -> None:
+    def _go_on(self) -> None:
         self._pauses -= 1
         if not self._pauses:
             self._paused_for += time.monotonic() - self._paused_at

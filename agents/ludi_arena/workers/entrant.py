@@ -13,6 +13,7 @@ import numpy as np
 
 from ludi_agents import user_code
 from ludi_agents.file_log import FileLog, logging_files
+from ludi_agents.generators import seed_module_generators, seed_unseeded_generators
 from ludi_agents.identity import AgentFiles, Identity
 from ludi_agents.sources import code_folders
 from ludi_agents.specs import Spec
@@ -39,6 +40,8 @@ class EntrantProgram:
         return attempt(spec, lambda: self._load(spec, earlier))
 
     def begin(self, seed: int, global_seed: int) -> Fault | None:
+        seed_unseeded_generators(global_seed)
+        seed_module_generators(self._modules, global_seed)
         return self._guard.begin(seed, global_seed)
 
     def act(self, observation: bytearray, mask: bytearray) -> Move:
@@ -59,19 +62,17 @@ class EntrantProgram:
             self._for_good.enter_context(user_code.as_main(user_code.module_name(spec)))
         if user_code.imports_first(spec):
             sys.path[:0] = map(str, code_folders(spec))
+        seed_unseeded_generators(0)
         build = self._clock.call(0, builder, spec, self._game, True)
         self._guard = self._clock.call(0, Guard, build, self._clock)
+        self._modules = user_code.users_modules()
         return Loaded(identity=self.identity())
 
     @functools.cache  # noqa: B019 - it lives as long as the process
     def _game(self) -> Any:
         """Made only for an agent that asks for it, since it brings in Numba, and off its clock."""
-        self._clock.pause()
-        try:
-            with logging_files():
-                return pickle.loads(self._pickled_game)
-        finally:
-            self._clock.go_on()
+        with self._clock.paused(), logging_files():
+            return pickle.loads(self._pickled_game)
 
 
 def _enter_private_folder(scratch: Path, folders: list[Path]) -> None:
