@@ -5,7 +5,6 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 
 from ludi_agents.entries import locate, runs_code
-from ludi_agents.generators import global_generators_kept, seed_global_generators  # noqa: F401
 from ludi_agents.specs import Spec, parse_spec
 from ludi_arena.faults import Fault, Overtime, fault_of
 from ludi_arena.guard import Clock, Guard, Move, builder

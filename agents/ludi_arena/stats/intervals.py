@@ -29,7 +29,7 @@ def unbiased(deals: int) -> float:
     return deals / max(deals - 1, 1)
 
 
-def mean_interval(values: np.ndarray, bounds: tuple[float, float] = (0.0, 0.0)) -> Estimate:
+def mean_interval(values: np.ndarray, bounds: tuple[float, float]) -> Estimate:
     """Student's interval for the mean of two or more deals' values, which lie within `bounds`.
 
     A constant sample has no spread to go by. Its interval reaches as far as deals at the bounds

@@ -111,6 +111,3 @@ def _sources(spec: Spec) -> list[Sources]:
 
 def _packed_name(path: Path) -> str:
     return "/".join([path.drive.strip(":\\/").replace("\\", "/") or "root", *path.parts[1:]])
-
-
-Parcel, Site = Bundle, Workspace

@@ -1,6 +1,7 @@
 """Workers on a Ray cluster."""
 
 import contextlib
+import os
 import queue
 import tempfile
 import threading
@@ -94,7 +95,9 @@ class _Actor:
         if version("ludi-envs") != release:
             raise LudiError(f"it has Ludi {version('ludi-envs')}, and this machine has {release}")
         self._folder = tempfile.TemporaryDirectory(prefix="ludi-", ignore_cleanup_errors=True)
-        self._supervisor = Supervisor(plan, bundle.unpack(Path(self._folder.name)), size=1)
+        workspace = bundle.unpack(Path(self._folder.name))
+        os.chdir(workspace.folder)
+        self._supervisor = Supervisor(plan, workspace, size=1)
 
     def run(self, method: str, task: Any) -> Any:
         try:
