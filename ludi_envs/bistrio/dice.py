@@ -15,7 +15,7 @@ from ludi_envs.bistrio.constants import BANK, DICE, HAND_INDEX, LOCKED, N_DICE, 
 from ludi_envs.constants import State
 from ludi_envs.errors import LudiError, shown
 from ludi_envs.jit.compilation import inlined
-from ludi_envs.jit.prefetch import CACHE_LINE, prefetch
+from ludi_envs.jit.prefetch import fetch
 from ludi_envs.randomness import derive
 
 THROW_BITS = 3 * N_DICE
@@ -107,8 +107,7 @@ def hand(state: State, colour: int) -> int:
 
 @inlined
 def warm_up(rules: Any) -> None:
-    for offset in range(0, rules.scores.size, CACHE_LINE):
-        prefetch(rules.scores, offset)
+    fetch(rules.scores)
 
 
 def write_throws(luck_used: Sequence[int]) -> list[str]:

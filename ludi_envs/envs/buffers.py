@@ -5,6 +5,7 @@ take several times as long as a step. Memory is reused only once its last array,
 of that, has been collected; so a caller can keep what it is given for as long as it likes.
 """
 
+import ctypes
 import math
 import weakref
 from collections import deque
@@ -28,7 +29,8 @@ class Recycler:
     def __init__(self, shape: tuple[int, ...], dtype: Any) -> None:
         self.shape, self._dtype = shape, np.dtype(dtype)
         self._bytes = math.prod(shape) * self._dtype.itemsize
-        self._lent: deque[tuple[weakref.ref, memoryview]] = deque(maxlen=_SPARES)
+        self._plain = ctypes.c_char * self._bytes
+        self._lent: deque[tuple[weakref.ref, Any]] = deque(maxlen=_SPARES)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (self.shape, self._dtype)
@@ -42,8 +44,8 @@ class Recycler:
                 del self._lent[index]
                 break
         else:
-            memory = memoryview(bytearray(self._bytes + CACHE_LINE))
-            memory = memory[-np.frombuffer(memory, np.uint8).ctypes.data % CACHE_LINE :]
+            block = np.empty(self._bytes + CACHE_LINE, np.uint8)  # NumPy asks for huge pages
+            memory = self._plain.from_buffer(block.data, -block.ctypes.data % CACHE_LINE)
         # Over plain memory, rather than an array, this is the base of all its views.
         array = np.ndarray(self.shape, self._dtype, memory)
         self._lent.append((weakref.ref(array), memory))

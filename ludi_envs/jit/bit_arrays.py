@@ -11,51 +11,91 @@ from numba.extending import intrinsic
 from ludi_envs.jit.compilation import inlined
 
 
+@inlined
+def write_bits(array: np.ndarray, start: int, count: int, bits: int, value: float) -> None:
+    """Write 32 to 64 items of a contiguous array: `value` for each bit that is set, and else 0."""
+    write_32_bits(array, start, bits, value)
+    write_32_bits(array, start + count - 32, bits >> count - 32, value)
+
+
+@inlined
+def write_digits(
+    array: np.ndarray, start: int, count: int, ones: int, twos: int, fours: int
+) -> None:
+    """Write 32 to 64 octal digits as floats, from the sets of the items that have each bit."""
+    last = count - 32
+    _write_32_digits(array, start, ones, twos, fours)
+    _write_32_digits(array, start + last, ones >> last, twos >> last, fours >> last)
+
+
 @intrinsic
 def write_32_bits(context: Any, array: Any, start: Any, bits: Any, value: Any) -> Any:
-    """Write 32 items of a contiguous array: `value` for each low bit that is set, and else 0.
-
-    `value` is one number, or a contiguous array that starts with 32 of them.
-    """
+    """`write_bits` for the low 32 bits. `value` may be an array, with a value for each bit."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        items = context.make_array(array)(context, builder, arguments[0])
-        if context.enable_boundscheck:
-            for index in (arguments[1], builder.add(arguments[1], arguments[1].type(31))):
-                cgutils.do_boundscheck(context, builder, index, items.nitems)
-        vector = ir.VectorType(context.get_value_type(array.dtype), 32)
-        if not isinstance(value, types.Array):
-            first = builder.insert_element(vector(None), arguments[3], cgutils.int32_t(0))
-            values = builder.shuffle_vector(first, first, ir.VectorType(cgutils.int32_t, 32)(None))
-        else:
+        vector = ir.VectorType(context.get_data_type(array.dtype), 32)
+        if isinstance(value, types.Array):
             source = context.make_array(value)(context, builder, arguments[3]).data
             values = builder.load(builder.bitcast(source, vector.as_pointer()), align=1)
-        low_bits = builder.trunc(arguments[2], cgutils.int32_t)
-        chosen = builder.bitcast(low_bits, ir.VectorType(cgutils.bool_t, 32))
-        address = builder.bitcast(builder.gep(items.data, [arguments[1]]), vector.as_pointer())
-        builder.store(builder.select(chosen, values, vector(None)), address, align=1)
-        return context.get_dummy_value()
+        else:
+            item = context.get_value_as_data(builder, array.dtype, arguments[3])
+            first = builder.insert_element(vector(None), item, cgutils.int32_t(0))
+            values = builder.shuffle_vector(first, first, ir.VectorType(cgutils.int32_t, 32)(None))
+        chosen = builder.select(_low_bits(builder, arguments[2]), values, vector(None))
+        return _store(context, builder, array, *arguments[:2], chosen)
 
-    if array.layout == "C":
-        kind = value if isinstance(value, types.Array) else array.dtype
-        return types.void(array, types.int64, types.int64, kind), emit
-    return None
+    kind = value if isinstance(value, types.Array) else array.dtype
+    return (types.void(array, types.int64, types.int64, kind), emit) if array.is_c_contig else None
 
 
-@inlined
-def transpose_32(words: np.ndarray) -> None:
+@intrinsic
+def _write_32_digits(context: Any, array: Any, start: Any, ones: Any, twos: Any, fours: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        small = ir.VectorType(cgutils.int8_t, 32)
+        digits = small(None)
+        for bits in reversed(arguments[2:]):
+            doubled = builder.add(digits, digits)
+            digits = builder.add(doubled, builder.zext(_low_bits(builder, bits), small))
+        floats = builder.uitofp(digits, ir.VectorType(context.get_data_type(array.dtype), 32))
+        return _store(context, builder, array, *arguments[:2], floats)
+
+    return (types.void(array, *[types.int64] * 4), emit) if array.is_c_contig else None
+
+
+def _low_bits(builder: Any, bits: Any) -> Any:
+    return builder.bitcast(builder.trunc(bits, cgutils.int32_t), ir.VectorType(cgutils.bool_t, 32))
+
+
+def _store(context: Any, builder: Any, kind: Any, array: Any, start: Any, vector: Any) -> Any:
+    items = context.make_array(kind)(context, builder, array)
+    if context.enable_boundscheck:
+        for index in (start, builder.add(start, start.type(31))):
+            cgutils.do_boundscheck(context, builder, index, items.nitems)
+    address = builder.bitcast(builder.gep(items.data, [start]), vector.type.as_pointer())
+    builder.store(vector, address, align=1)
+    return context.get_dummy_value()
+
+
+@intrinsic
+def transpose_32(context: Any, array: Any) -> Any:
     """Swap rows and columns in two squares of bits: the low halves of 32 words, and the high."""
-    _swap_blocks(words, 16, 0x0000FFFF0000FFFF)
-    _swap_blocks(words, 8, 0x00FF00FF00FF00FF)
-    _swap_blocks(words, 4, 0x0F0F0F0F0F0F0F0F)
-    _swap_blocks(words, 2, 0x3333333333333333)
-    _swap_blocks(words, 1, 0x5555555555555555)
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        data = context.make_array(array)(context, builder, arguments[0]).data
+        whole, half = (ir.VectorType(ir.IntType(64), count) for count in (32, 16))
+        words = builder.load(builder.bitcast(data, whole.as_pointer()), align=1)
+        for side in (16, 8, 4, 2, 1):  # of the blocks that swap places
+            rows = np.argsort(np.arange(32) & side, kind="stable")
+            upper, lower = (_pick(builder, words, words, part) for part in np.split(rows, 2))
+            columns = half(sum(1 << column for column in range(64) if not column & side))
+            differing = builder.and_(builder.xor(builder.lshr(upper, half(side)), lower), columns)
+            upper = builder.xor(upper, builder.shl(differing, half(side)))
+            words = _pick(builder, upper, builder.xor(lower, differing), rows.argsort())
+        return _store(context, builder, array, arguments[0], cgutils.intp_t(0), words)
+
+    return (types.void(array), emit) if array.is_c_contig else None
 
 
-@inlined
-def _swap_blocks(words: np.ndarray, side: int, columns: int) -> None:
-    for pair in range(16):
-        row = pair + (pair & -side)
-        different = (words[row] >> side ^ words[row + side]) & columns
-        words[row] ^= different << side
-        words[row + side] ^= different
+def _pick(builder: Any, first: Any, second: Any, lanes: np.ndarray) -> Any:
+    order = ir.VectorType(cgutils.int32_t, len(lanes))(lanes.tolist())
+    return builder.shuffle_vector(first, second, order)

@@ -14,12 +14,11 @@ CACHE_LINE = 64
 
 
 @intrinsic
-def prefetch(context: Any, array: Any, index: Any) -> Any:
-    """Start to fetch the cache line that holds item `index` of a contiguous array."""
+def _prefetch(context: Any, array: Any, offset: Any) -> Any:
+    """Start to fetch the cache line that holds one byte of a contiguous array."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
-        address = builder.bitcast(builder.gep(data, [arguments[1]]), cgutils.voidptr_t)
+        address = _address(context, builder, array, *arguments)
         kind = ir.FunctionType(ir.VoidType(), [address.type, *[cgutils.int32_t] * 3])
         function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
         for_reading, second_level, as_data = map(cgutils.int32_t, (0, 2, 1))
@@ -29,9 +28,33 @@ def prefetch(context: Any, array: Any, index: Any) -> Any:
     return types.void(array, types.int64), emit
 
 
+@intrinsic
+def _touch(context: Any, array: Any, offset: Any) -> Any:
+    """Read one byte of a contiguous array, in a way that the compiler does not remove."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        address = _address(context, builder, array, *arguments)
+        builder.load_atomic(address, "monotonic", 1, typ=cgutils.int8_t)
+        return context.get_dummy_value()
+
+    return types.void(array, types.int64), emit
+
+
+def _address(context: Any, builder: Any, kind: Any, array: Any, offset: Any) -> Any:
+    data = context.make_array(kind)(context, builder, array).data
+    return builder.gep(builder.bitcast(data, cgutils.voidptr_t), [offset])
+
+
 @inlined
 def prefetch_row(rows: np.ndarray, row: int) -> None:
     """A row past the end is harmless: a prefetch never faults."""
-    width = rows.shape[1]
-    for index in range(row * width, (row + 1) * width, CACHE_LINE // rows.itemsize):
-        prefetch(rows, index)
+    width = rows.shape[1] * rows.itemsize
+    for offset in range(0, width, CACHE_LINE):
+        _prefetch(rows, row * width + offset)
+
+
+@inlined
+def fetch(table: np.ndarray) -> None:
+    """Bring a whole table into the cache. So many prefetches at once would be dropped."""
+    for offset in range(0, table.size * table.itemsize, CACHE_LINE):
+        _touch(table, offset)

@@ -1,7 +1,7 @@
 """The grid and its tiles, as sets of cells."""
 
 from ludi_envs.constants import State
-from ludi_envs.jit.bits import has_bit, leading_zeros, shift_down
+from ludi_envs.jit.bits import has_bit, shift_down
 from ludi_envs.jit.compilation import inlined
 from ludi_envs.race.constants import (
     CODE_BITS,
@@ -63,7 +63,10 @@ def in_sight(size: int, cell: int, obstacles: int) -> int:
         seen |= ray & ~((blocked | -blocked) << 1)
     for direction in (UP, LEFT):
         ray = RAYS[size, cell, direction]
-        seen |= ray & (-1 << 63 - leading_zeros(ray & obstacles | 1))
+        hidden, length = ray & obstacles, -step(size, direction)
+        for cells in (1, 2, 4):  # rather than a count of zeros, which few processors do on vectors
+            hidden |= shift_down(hidden, cells * length)
+        seen |= ray & ~shift_down(hidden, length)
     return seen
 
 

@@ -7,11 +7,11 @@ import numpy as np
 
 from ludi_envs.constants import TO_MOVE, State
 from ludi_envs.game import Game
-from ludi_envs.jit.bit_arrays import transpose_32, write_32_bits
-from ludi_envs.jit.bits import has_bit, lowest_bit
+from ludi_envs.jit.bit_arrays import transpose_32, write_32_bits, write_bits
+from ludi_envs.jit.bits import lowest_bit
 from ludi_envs.jit.compilation import compiled, inlined
 from ludi_envs.observation import Field, Form, Layout
-from ludi_envs.race.board import in_sight, tiles_with
+from ludi_envs.race.board import tiles_with
 from ludi_envs.race.constants import (
     COLOURS,
     MAX_PLAYERS,
@@ -26,12 +26,12 @@ from ludi_envs.race.constants import (
     UNPLACED,
     VEHICLES,
 )
+from ludi_envs.race.move_graph import map_landings
 from ludi_envs.race.rules import (
     RaceRules,
     departures,
     is_placing,
     landings,
-    matching,
     rival_pawns,
     stage_cells,
     stages_left,
@@ -112,12 +112,12 @@ def make_form(game: Game, name: str) -> Form:
 class _Workspace(NamedTuple):
     sets: np.ndarray  # by channel, the cells where it is not 0
     values: np.ndarray  # by channel, its value there
-    targets: np.ndarray  # by cell, where its pawn could land if nothing stood in the way
+    graph: np.ndarray  # by cell, where the observer's pawn could land from it
 
 
 def _write(kernel: Any, rules: RaceRules, states: State, seats: np.ndarray, *arrays: Any) -> None:
-    sets, targets = np.empty((2, MAX_SIZE**2), np.int64)
-    work = _Workspace(sets, np.ones(_N_CHANNELS, np.float32), targets)
+    sets, graph = np.empty((2, MAX_SIZE**2), np.int64)
+    work = _Workspace(sets, np.ones(_N_CHANNELS, np.float32), graph)
     kernel(rules, states, seats, work, *arrays)
 
 
@@ -131,9 +131,9 @@ def _write_planes(
         _find_sets(rules, state, seats[row], work.sets)
         _find_values(rules, state, seats[row], work.values)
         for channel in range(_OWN_TOKENS):
-            _write_set(plane, channel * cells, cells, work.sets[channel], 1)
+            write_bits(plane, channel * cells, cells, work.sets[channel], 1)
         for channel in range(_OWN_TOKENS, _N_CHANNELS):
-            _write_set(plane, channel * cells, cells, -1, work.values[channel])
+            write_bits(plane, channel * cells, cells, -1, work.values[channel])
         _tell_rivals_apart(rules, state, seats[row], plane, cells, 1)
 
 
@@ -146,30 +146,20 @@ def _write_graphs(
     nodes: np.ndarray,
     edges: np.ndarray,
 ) -> None:
-    size, cells = rules.size, rules.size * rules.size
+    cells = rules.size * rules.size
     for row in range(len(states)):
         state, node, edge = states[row], nodes[row], edges[row]
-        pawns = rival_pawns(rules, state, seats[row])
         _find_sets(rules, state, seats[row], work.sets)
         _find_values(rules, state, seats[row], work.values)
-        _find_targets(rules, state, pawns, work.targets)
+        map_landings(rules, state, rival_pawns(rules, state, seats[row]), work.graph)
         transpose_32(work.sets)  # from each channel's cells to each cell's channels
-        obstacles = ~state[TILES] | pawns
-        for cell in range(cells):  # one loop, so that the writing overlaps the reckoning
+        for cell in range(cells):
             channels = work.sets[cell & 31] >> (cell & 32) | -1 << _OWN_TOKENS
             write_32_bits(node, cell * _N_CHANNELS, channels, work.values)
             for channel in range(32, _N_CHANNELS):
                 node[cell, channel] = work.values[channel]
-            reached = work.targets[cell] & in_sight(size, cell, obstacles)
-            _write_set(edge, cell * cells, cells, reached, 1)
+            write_bits(edge, cell * cells, cells, work.graph[cell], 1)
         _tell_rivals_apart(rules, state, seats[row], node, 1, _N_CHANNELS)
-
-
-@inlined
-def _write_set(array: np.ndarray, start: int, cells: int, chosen: int, value: float) -> None:
-    """From item `start`, `value` for each of the chosen cells and 0 for the others."""
-    write_32_bits(array, start, chosen, value)
-    write_32_bits(array, start + cells - 32, chosen >> cells - 32, value)
 
 
 @inlined
@@ -199,18 +189,6 @@ def _find_sets(rules: RaceRules, state: State, seat: int, sets: np.ndarray) -> N
             sets[side + _OWN_STAGE] |= 1 << stage
             sets[side + _TO_OWN_STAGE] |= departures(rules, state, stage, pawns)
             needed &= needed - 1
-
-
-@inlined
-def _find_targets(rules: RaceRules, state: State, pawns: int, targets: np.ndarray) -> None:
-    """`landings` from every cell, but for what is out of sight. The first loop runs on vectors."""
-    tiles, neutral = state[TILES], state[NEUTRAL]
-    free = tiles if rules.share_tiles else tiles & ~pawns
-    for cell in range(rules.size * rules.size):
-        targets[cell] = (matching(rules, state, cell) | neutral) & free & -has_bit(tiles, cell)
-    while neutral:
-        targets[lowest_bit(neutral)] = landings(rules, state, lowest_bit(neutral), pawns)
-        neutral &= neutral - 1
 
 
 @inlined

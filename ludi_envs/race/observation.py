@@ -5,6 +5,7 @@ import functools
 import numpy as np
 
 from ludi_envs.constants import OVER, TO_MOVE, State
+from ludi_envs.jit.bit_arrays import write_digits
 from ludi_envs.jit.bits import has_bit
 from ludi_envs.jit.compilation import inlined
 from ludi_envs.observation import Field, Layout
@@ -120,9 +121,7 @@ def observe(rules: RaceRules, state: State, seat: int, observation: np.ndarray) 
     for attribute in range(_PLANES[rules.size]):
         first = CODE_BITS + 3 * attribute
         ones, twos, fours = state[first], state[first + 1], state[first + 2]
-        plane = observation[_TILES + attribute * cells :]
-        for cell in range(cells):
-            plane[cell] = has_bit(ones, cell) + 2 * has_bit(twos, cell) + 4 * has_bit(fours, cell)
+        write_digits(observation, _TILES + attribute * cells, cells, ones, twos, fours)
 
 
 @inlined

@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ludi_envs.constants import OVER, TO_MOVE, State
+from ludi_envs.jit.bit_arrays import write_bits
 from ludi_envs.jit.bits import count_bits, has_bit, lowest_bit, nth_bit
 from ludi_envs.jit.compilation import compiled, inlined
 from ludi_envs.race.board import alike, holes, in_sight, neighbours, ring, shifted, step
@@ -74,8 +75,13 @@ def starting_cells(rules: RaceRules, state: State, pawns: int) -> int:
 @inlined
 def matching(rules: RaceRules, state: State, cell: int) -> int:
     """The tiles that match the pictured tile on `cell`."""
-    first, second = alike(state, cell, 0), alike(state, cell, 1)
     third = alike(state, cell, 2) if rules.attributes == 3 else 0
+    return alike_enough(rules, alike(state, cell, 0), alike(state, cell, 1), third)
+
+
+@inlined
+def alike_enough(rules: RaceRules, first: int, second: int, third: int) -> int:
+    """The tiles that match, given those that are alike in each attribute."""
     if rules.matches_needed == 1:
         return first | second | third
     return first & second | first & third | second & third
@@ -89,7 +95,12 @@ def landings(rules: RaceRules, state: State, cell: int, pawns: int) -> int:
     else:
         reached = in_sight(rules.size, cell, ~state[TILES] | pawns)
         reached &= matching(rules, state, cell) | state[NEUTRAL]
-    return reached & state[TILES] & (-1 if rules.share_tiles else ~pawns)
+    return reached & open_tiles(rules, state, pawns)
+
+
+@inlined
+def open_tiles(rules: RaceRules, state: State, pawns: int) -> int:
+    return state[TILES] if rules.share_tiles else state[TILES] & ~pawns
 
 
 @inlined
@@ -164,8 +175,7 @@ def write_mask(rules: RaceRules, state: State, mask: np.ndarray) -> None:
     for action in range(len(mask)):
         mask[action] = 0
     targets = anything = pawn_targets(rules, state)
-    for cell in range(rules.size * rules.size):
-        mask[cell] = has_bit(targets, cell)
+    write_bits(mask, 0, rules.size * rules.size, targets, 1)
     if may_slide(state):
         for direction in range(4):
             tiles = slidable(rules, state, direction)

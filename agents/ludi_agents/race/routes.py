@@ -10,25 +10,22 @@ import numpy as np
 
 from ludi_agents.race.tours import FAR, solve_tours, tours_type
 from ludi_agents.race.tours import MISSED as MISSED
-from ludi_envs.constants import TO_MOVE, State
+from ludi_envs.constants import State
 from ludi_envs.jit.bits import lowest_bit
 from ludi_envs.jit.compilation import compiled, inlined
-from ludi_envs.race.board import step
 from ludi_envs.race.constants import (
     MAX_SIZE,
     MAX_STAGES,
-    NEUTRAL,
     PAWNS,
-    RAYS,
     STAGES,
     STATE_SIZE,
     TILES,
     UNPLACED,
 )
+from ludi_envs.race.move_graph import map_landings
 from ludi_envs.race.rules import (
     RaceRules,
     idle_action,
-    landings,
     may_slide,
     pawn_targets,
     play,
@@ -89,7 +86,6 @@ def list_actions(rules: RaceRules, state: State, actions: np.ndarray) -> int:
 @compiled
 def route_cost(rules: RaceRules, state: State, seat: int, work: Workspace) -> int:
     """The cost of a seat's best route; from the best start if its pawn is not yet placed."""
-    _map_landings(rules, state, seat, -1, work.now.graph)
     return _survey(rules, state, seat, work.now)
 
 
@@ -123,56 +119,26 @@ def costs_after(
 
 @compiled
 def cost_after(rules: RaceRules, state: State, seat: int, action: int, work: Workspace) -> int:
-    """`seat`'s cost after a legal action, once `route_cost` has surveyed the state."""
+    """`seat`'s cost after a legal action."""
     after = work.state_after
     for entry in range(STATE_SIZE):
         after[entry] = state[entry]
     play(rules, after, action, 0)
-    for cell in range(CELLS):
-        work.after.graph[cell] = work.now.graph[cell]
-    _map_landings(rules, after, seat, _lines_changed(rules, state, seat, action), work.after.graph)
     return _survey(rules, after, seat, work.after)
-
-
-@inlined
-def _lines_changed(rules: RaceRules, state: State, seat: int, action: int) -> int:
-    """The cells from which `seat` may have other landings after the action."""
-    cells = rules.size * rules.size
-    if action == idle_action(rules) or (action < cells and seat == state[TO_MOVE]):
-        return 0
-    if action < cells:
-        first, second = action, max(state[PAWNS + state[TO_MOVE]], 0)
-    else:
-        first = (action - cells) >> 2
-        second = first + step(rules.size, (action - cells) & 3)
-    lines = 1 << first | 1 << second
-    for direction in range(4):
-        lines |= RAYS[rules.size, first, direction] | RAYS[rules.size, second, direction]
-    return lines
-
-
-@compiled
-def _map_landings(rules: RaceRules, state: State, seat: int, cells: int, graph: np.ndarray) -> None:
-    pawns = rival_pawns(rules, state, seat)
-    # Taking each kind of tile in turn keeps the branch in `landings` predictable.
-    for kind in (state[TILES] & ~state[NEUTRAL], state[NEUTRAL]):
-        left = cells & kind
-        while left:
-            cell = lowest_bit(left)
-            graph[cell] = landings(rules, state, cell, pawns)
-            left &= left - 1
 
 
 @compiled
 def _survey(rules: RaceRules, state: State, seat: int, survey: Survey) -> int:
-    """Measure the legs on the survey's graph, and return the cost of the best tour."""
+    """Map the seat's moves, measure the legs, and return the cost of the best tour."""
+    pawns = rival_pawns(rules, state, seat)
+    map_landings(rules, state, pawns, survey.graph)
     count, targets, left = 0, 0, stages_left(rules, state, seat)
     while left:
         survey.origins[count] = target = 1 << state[STAGES + lowest_bit(left)]
         count, targets, left = count + 1, targets | target, left & left - 1
     survey.count, pawn = count, state[PAWNS + seat]
     if pawn == UNPLACED:
-        survey.origins[count] = starting_cells(rules, state, rival_pawns(rules, state, seat))
+        survey.origins[count] = starting_cells(rules, state, pawns)
     else:  # a stage under the pawn counts only once a move has ended on it
         survey.origins[count] = survey.graph[pawn]
     for target in range(count):

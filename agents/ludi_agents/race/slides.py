@@ -12,11 +12,12 @@ import numpy as np
 from ludi_agents.race.routes import CELLS, MAX_LEGAL, WORKSPACE, Survey, cost_after
 from ludi_agents.race.tours import FAR, solve_tours, tours_type
 from ludi_envs.constants import TO_MOVE, State
-from ludi_envs.jit.bits import has_bit, lowest_bit
+from ludi_envs.jit.bits import lowest_bit
 from ludi_envs.jit.compilation import compiled, inlined
 from ludi_envs.race.board import in_sight, step
-from ludi_envs.race.constants import MAX_STAGES, NEUTRAL, PAWNS, RAYS, TILES
-from ludi_envs.race.rules import RaceRules, matching, rival_pawns, slidable, slide_action
+from ludi_envs.race.constants import MAX_STAGES, PAWNS, RAYS, TILES
+from ludi_envs.race.move_graph import map_partners
+from ludi_envs.race.rules import RaceRules, rival_pawns, slidable, slide_action
 
 _LANES = 32  # slides bounded at a time
 
@@ -65,9 +66,8 @@ def cheapest_slide(rules: RaceRules, state: State, limit: int, work: Slides) -> 
 
 @inlined
 def _list_slides(rules: RaceRules, state: State, work: Slides) -> None:
-    size, neutral = rules.size, state[NEUTRAL]
-    for cell in range(CELLS):
-        work.partners[cell] = matching(rules, state, cell) | neutral | -has_bit(neutral, cell)
+    size = rules.size
+    map_partners(rules, state, work.partners)
     obstacles = ~state[TILES] | rival_pawns(rules, state, state[TO_MOVE])
     count = 0
     for direction in range(4):
