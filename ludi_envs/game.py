@@ -10,6 +10,7 @@ import numpy as np
 
 from ludi_envs.constants import OVER, TO_MOVE, Position, State
 from ludi_envs.errors import LudiError, shown
+from ludi_envs.io.memory import require_memory
 from ludi_envs.jit import kernels
 from ludi_envs.jit.compilation import bound
 from ludi_envs.observation import Form, Layout
@@ -36,12 +37,14 @@ class Game(RuleSet, ABC):
     forms: ClassVar[Sequence[str]] = ("flat",)
     """The names of the forms that an observation can take."""
     n_symmetries: ClassVar[int] = 1
+    """The number of symmetries that `symmetric` knows."""
 
     rules: Any
     """The options as compiled code takes them."""
     layout: Layout
     """The fields of the flat observation."""
     n_actions: int
+    """The size of the action space."""
     idle_action: int
     """Bank or pass: the one action offered once the game is over."""
     turn_limit: int = 1
@@ -72,11 +75,13 @@ class Game(RuleSet, ABC):
             One state, or with a `count` that many rows.
 
         Raises:
-            LudiError: `rng` is not a NumPy generator, or `count` is out of range.
+            LudiError: `rng` is not a NumPy generator, or `count` is out of range, or too many
+                for the memory.
         """
         if count is None:
             return self.start_deal(_draw_key(rng))
         count = whole_number("count", count, 0, MAX_STATES)
+        require_memory(8 * self.state_size * count, f"{count:,} states", "count")
         states = np.empty((count, self.state_size), np.int64)
         self.run(kernels.start_rows, states, derive_each(_draw_key(rng), np.arange(count)))
         return states
@@ -133,7 +138,17 @@ class Game(RuleSet, ABC):
         return self.from_observations([observation])[0]
 
     def from_observations(self, observations: Any) -> State:
-        """One state for each row of flat observations, each checked as `from_observation` does."""
+        """The states that many flat observations show.
+
+        Args:
+            observations: One in each row.
+
+        Returns:
+            One state for each row.
+
+        Raises:
+            LudiError: No position under these rules gives one of them. The error names its row.
+        """
         layout = self.layout
         try:
             rows = np.asarray(observations)

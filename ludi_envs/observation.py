@@ -9,6 +9,7 @@ import numpy as np
 from gymnasium.spaces import Box, Dict
 
 from ludi_envs.constants import State
+from ludi_envs.errors import LudiError, shown, unknown_name
 
 
 @dataclass(frozen=True)
@@ -48,13 +49,39 @@ class Layout:
         return Box(self.low.copy(), self.high.copy(), dtype=np.float32)
 
     def span(self, name: str) -> slice:
-        """Where one field lies."""
+        """Where one field lies.
+
+        Args:
+            name: A field or channel, as the game's page lists it.
+
+        Returns:
+            A slice of a flat observation, of the planes' first axis, or of the nodes' last.
+
+        Raises:
+            LudiError: There is no field of that name.
+        """
+        if name not in self._fields:
+            raise LudiError(unknown_name("field", name, self._fields))
         return slice(self.offsets[name], self.offsets[name] + self._fields[name].size)
 
     def read(self, observations: np.ndarray, name: str) -> np.ndarray:
-        """One field of an observation, or of a batch of them, as whole numbers in its shape."""
-        field = self._fields[name]
-        values = np.rint(observations[..., self.span(name)] * field.unit).astype(np.int64)
+        """One field of a flat observation, with its division undone.
+
+        Args:
+            observations: One observation, or many as rows.
+            name: A field, as the game's page lists it.
+
+        Returns:
+            Whole numbers in the field's shape, with a row for each of many observations.
+
+        Raises:
+            LudiError: There is no field of that name, or an observation has the wrong length.
+        """
+        span, field = self.span(name), self._fields[name]
+        if getattr(observations, "shape", ())[-1:] != (self.size,):
+            given = shown(getattr(observations, "shape", observations))
+            raise LudiError(f"a flat observation is an array of {self.size} values, not {given}")
+        values = np.rint(observations[..., span] * field.unit).astype(np.int64)
         return values.reshape(observations.shape[:-1] + field.shape)
 
 
@@ -65,6 +92,7 @@ class Form:
     game: Any
     name: str
     channels: Layout
+    """The names and places of its fields, or for a board of its channels."""
     shapes: Mapping[str, tuple[tuple[int, ...], Any]]
     """The shape and dtype of each array by its key. A form of one array has the key `""`."""
     write: Callable[..., None]
@@ -74,7 +102,11 @@ class Form:
         return self.game.form, (self.name,)
 
     def space(self) -> Box | Dict:
-        """A new Gymnasium space for one observation in this form."""
+        """The Gymnasium space of one observation in this form.
+
+        Returns:
+            A new `Box`, or for a form of several arrays a `Dict`.
+        """
         if self.name == "flat":
             return self.channels.space()
         boxes = {key: Box(0, 1, shape, dtype) for key, (shape, dtype) in self.shapes.items()}

@@ -19,6 +19,7 @@ class RuleSet:
     given: dict[str, Any]
     """The options that were asked for. The rest are defaults, some of which depend on these."""
     players: int
+    """The number of seats."""
 
     def __init__(self, options: Mapping[str, Any], other_keywords: Sequence[str] = ()) -> None:
         self.options = read_options(self.declared_options, options, other_keywords)

@@ -10,6 +10,7 @@ from ludi_envs.envs.buffers import Views, batch_size
 from ludi_envs.envs.episode import prefetch_rows, refusal, warm_up
 from ludi_envs.envs.resets import seeded_streams, split_seed
 from ludi_envs.errors import NotPlayingError
+from ludi_envs.game import Game
 from ludi_envs.jit import interface, kernels
 from ludi_envs.jit.compilation import compiled
 from ludi_envs.randomness import next_deal
@@ -33,6 +34,9 @@ class Turn(NamedTuple):
 
 class EverySeatBatch:
     """Games that advance together, one ply at a time, whichever seat is to move in each."""
+
+    game: Game
+    """The rules that are played."""
 
     def __init__(
         self, env_id: str, num_envs: int, observation: str = "flat", **options: Any
@@ -98,8 +102,8 @@ class EverySeatBatch:
     def _advance(self, actions: np.ndarray) -> Turn:
         views, size = self._views, self.num_envs
         flat, masks = views.new_flat(), views.new_masks()
-        rewards = np.empty((size, self.game.players))
-        results = np.empty(size, np.int64), rewards, np.empty(size, bool)
+        rewards = np.zeros((size, self.game.players))
+        results = np.empty(size, np.int64), rewards, np.zeros(size, bool)
         self.game.run(_play_rows, self._states, self._deals, actions, flat, masks, *results)
         seen = flat if views.is_flat else views.observe(self._states, results[0])
         return Turn(seen, masks, *results)
@@ -121,18 +125,13 @@ def _play_rows(
     warm_up(rules, len(states))
     for row in range(len(states)):
         prefetch_rows(row, states, observations, masks)
-        state, before = states[row], 0.0
-        done[row] = False
+        state = states[row]
         if len(actions):
-            before = interface.seat_return(rules, state, 0)
-            interface.play(
-                rules, state, actions[row], interface.draw_luck(rules, state, deals[row])
-            )
+            before = interface.seat_return(rules, state, 0)  # not 0 only for a lone player
+            luck = interface.draw_luck(rules, state, deals[row])
+            interface.play(rules, state, actions[row], luck)
             done[row] = state[OVER]
-        for seat in range(rules.players):
-            rewards[row, seat] = 0.0
-        if done[row] or (rules.players == 1 and len(actions)):
-            for seat in range(rules.players):
+            for seat in range(rules.players if done[row] or rules.players == 1 else 0):
                 rewards[row, seat] = interface.seat_return(rules, state, seat) - before
         if done[row] or not len(actions):
             deals[row] = next_deal(deals[row])

@@ -14,6 +14,7 @@ from ludi_envs.envs.forfeits import WarnsOfForfeits
 from ludi_envs.envs.opponents import KEYWORDS, Opponents
 from ludi_envs.envs.resets import reset_options
 from ludi_envs.errors import NotPlayingError
+from ludi_envs.game import Game
 from ludi_envs.randomness import check_seed, deal_streams
 from ludi_envs.registry import game_class
 
@@ -22,7 +23,23 @@ _NOTHING = np.empty(0, _FLOAT32)  # in place of a flat observation
 
 
 class LudiEnv(WarnsOfForfeits, gymnasium.Env[Any, Any]):
-    """What `gym.make` returns. The other seats play inside `reset` and `step`."""
+    """What `gym.make` returns. The other seats play inside `reset` and `step`.
+
+    Args:
+        env_id: `"Bistrio-v0"` or `"PictoRace-v0"`.
+        opponent: A spec, an agent, or a list with one for each other seat.
+        seat: The learner's seat. `None` draws one for each game.
+        illegal_action: `"forfeit"` or `"raise"`.
+        render_mode: `"ansi"`, `"rgb_array"`, `"human"` or `None`.
+        observation: The form of the observations, which is one of the game's `forms`.
+        options: Rule options, such as `players`.
+
+    Raises:
+        LudiError: A keyword is unknown, or its value is not allowed.
+    """
+
+    game: Game
+    """The rules that are played."""
 
     metadata = rendering.metadata()
 
@@ -99,7 +116,11 @@ class LudiEnv(WarnsOfForfeits, gymnasium.Env[Any, Any]):
         return observation, reward, events != 0, False, info
 
     def action_masks(self) -> np.ndarray:
-        """1 for each action that is legal now, as int8."""
+        """The legal actions.
+
+        Returns:
+            An int8 array with 1 for each action that is legal now.
+        """
         mask = np.empty(self.game.n_actions, _INT8)
         self.game.run(episode.show, self._current(), self._ledger, _NOTHING, mask)
         return mask
@@ -115,13 +136,24 @@ class LudiEnv(WarnsOfForfeits, gymnasium.Env[Any, Any]):
         return self._opponents.given
 
     def set_opponent(self, opponent: Any) -> None:
-        """Seat other opponents, from the next move on."""
+        """Seat other opponents, from the next move on.
+
+        Args:
+            opponent: What the `opponent` keyword takes.
+
+        Raises:
+            LudiError: An agent cannot be made, or a list has the wrong length. Nothing has changed.
+        """
         self._opponents = Opponents(self.game, opponent)
         self._opponents.seed(int(self._ledger[DEAL]), rebuild=True)
         self._settings = self._settings._replace(called=self._opponents.called)
 
     def position(self) -> Position:
-        """The current position as plain data."""
+        """The current position.
+
+        Returns:
+            Plain data, with the keys that the game's page lists.
+        """
         return self.game.dump(self._current())
 
     @property

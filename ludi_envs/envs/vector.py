@@ -23,7 +23,25 @@ _KEYWORDS = (*KEYWORDS, "autoreset_mode", "threads", "max_episode_steps")
 
 
 class LudiVectorEnv(VectorEnv):
-    """All games, random opponents and resets step in one compiled call."""
+    """What `gym.make_vec` returns. Games, random opponents and resets step in one compiled call.
+
+    Args:
+        env_id: `"Bistrio-v0"` or `"PictoRace-v0"`.
+        num_envs: The number of games.
+        opponent: A spec, an agent, or a list with one for each other seat.
+        seat: The learner's seat. `None` draws one for each game.
+        illegal_action: `"forfeit"` or `"raise"`.
+        render_mode: `"ansi"`, `"rgb_array"`, `"human"` or `None`.
+        autoreset_mode: `"next_step"`, `"same_step"` or Gymnasium's enum.
+        threads: The most cores to use. It changes no result.
+        max_episode_steps: Truncates longer episodes.
+        observation: The form of the observations, which is one of the game's `forms`.
+        options: Rule options, such as `players`.
+
+    Raises:
+        LudiError: A keyword is unknown, its value is not allowed, or there is too little memory
+            for that many games.
+    """
 
     metadata = rendering.metadata(autoreset_mode=AutoresetMode.NEXT_STEP)
 
@@ -99,19 +117,38 @@ class LudiVectorEnv(VectorEnv):
         return observations, rewards, terminated, truncated, info
 
     def action_masks(self) -> np.ndarray:
-        """One row a game: 1 for each action that is legal now, as int8."""
+        """The legal actions.
+
+        Returns:
+            An int8 array with a row for each game, and 1 for each action that is legal there now.
+        """
         return self.batch.masks()
 
     def set_opponent(self, opponent: Any) -> None:
-        """Seat other opponents in every game, from the next move on."""
+        """Seat other opponents in every game, from the next move on.
+
+        Args:
+            opponent: What the `opponent` keyword takes.
+
+        Raises:
+            LudiError: An agent cannot be made, or a list has the wrong length. Nothing has changed.
+        """
         self.batch.set_opponents(Opponents(self.game, opponent))
 
     def positions(self) -> list[Position]:
-        """Each game's current position as plain data."""
+        """The current positions.
+
+        Returns:
+            Plain data for each game, with the keys that the game's page lists.
+        """
         return [self.game.dump(state) for state in self.batch.states]
 
     def save(self) -> dict[str, np.ndarray]:
-        """The games in progress and the deals to come, as plain arrays with a checksum."""
+        """The games in progress and the deals to come.
+
+        Returns:
+            Plain arrays with a checksum, which `restore` and `np.savez` take.
+        """
         return self.batch.save()
 
     def restore(self, saved: Mapping[str, np.ndarray]) -> tuple[Any, dict[str, Any]]:

@@ -180,3 +180,5 @@ def test_too_many_games_for_the_memory_is_one_line_that_names_the_setting(make, 
     with pytest.raises(LudiError, match=r"^too little memory for 20,000 games .*lower num_envs.*$"):
         make("PictoRace-v0", 20_000, observation="graph")
     assert make("PictoRace-v0", 20_000).num_envs == 20_000
+    with pytest.raises(LudiError, match=r"1,000,000 states .*lower count"):
+        make_batch("PictoRace-v0", 1).game.start(np.random.default_rng(0), 10**6)

@@ -122,3 +122,11 @@ def test_a_game_refuses_a_form_that_it_lacks():
     game = make_game("Bistrio-v0")
     with pytest.raises(LudiError, match=r"Bistrio.*'planes'.*choose from: flat"):
         game.observe(game.start_deal(0), form="planes")
+
+
+def test_a_field_is_read_only_from_an_observation_of_its_layout():
+    dice, race = make_game("Bistrio-v0"), make_game("PictoRace-v0")
+    with pytest.raises(LudiError, match=r"79 values, not \(199,\)"):
+        dice.layout.read(race.observe(race.start_deal(0)), "totals")
+    with pytest.raises(LudiError, match="did you mean 'own_pawn'"):
+        race.form("graph").channels.span("own_pawns")
