@@ -21,6 +21,7 @@ from runs import TINY, StopAt, figures, run, weights
 MINE = """\
 from pathlib import Path
 
+import torch
 from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
 from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.policies import ActorCriticPolicy
@@ -38,6 +39,15 @@ class Eyes(BaseFeaturesExtractor):
     def forward(self, seen):
         assert not (self.training and self.fails), "in learning"
         return self.net(seen)
+
+
+class Unsaved(Eyes):
+    def __init__(self, space):
+        super().__init__(space)
+        self.shift = torch.rand(8)
+
+    def forward(self, seen):
+        return self.net(seen) + self.shift
 
 
 class Net(MaskableActorCriticPolicy):
@@ -190,11 +200,13 @@ def test_an_edit_in_the_middle_of_a_run_reaches_neither_the_pool_nor_the_copy():
         ({"callback": "layers.py:block"}, "layers.py:block: TypeError"),
         ({"policy": "mine.py:Stock"}, "cannot take masks"),
         ({"policy": "mine.py:TwoFaced"}, "needs a get_distribution"),
+        ({"policy_kwargs": {"features_extractor_class": "mine.py:Unsaved"}}, "register_buffer"),
+        ({"policy": "DicePolicy", "policy_kwargs": EYES}, "makes its own features"),
         ({"policy": "mine.py:Eyes"}, "extends MaskableActorCriticPolicy"),
     ],
 )
 def test_a_fault_in_a_users_class_names_its_place(changes, message):
-    if not changes.keys() & {"callback", "policy"}:
+    if not changes.keys() & {"callback", "policy", "policy_kwargs"}:
         changes = {"policy_kwargs": {**EYES, "features_extractor_kwargs": changes}}
     with pytest.raises(LudiError, match=message):
         run({**DICE, **changes})

@@ -164,6 +164,16 @@ def test_a_kill_after_a_new_best_cannot_cost_it():
         )
 
 
+def test_a_damaged_best_is_replaced_by_the_next_evaluation():
+    config = {**DICE, "evaluation": {"games": 2}}
+    scores = [{SCORE: score} for score in (0.9, 0.2, 0.1)]
+    with mock.patch("ludi_train.evaluation.Evaluation.run", side_effect=scores):
+        (run(config) / "best" / "model.safetensors").write_bytes(b"torn")
+        with pytest.warns(LudiWarning, match="best.*damaged"):
+            folder = run(config, "run", LONGER, resume=True)
+    assert weights(folder / "best") == weights(folder)
+
+
 def test_one_changed_bit_anywhere_in_a_checkpoint_is_noticed():
     path = run(DICE) / "checkpoint.safetensors"
     whole = path.read_bytes()
@@ -245,6 +255,10 @@ def test_too_little_memory_names_the_settings(monkeypatch):
     monkeypatch.setattr(psutil, "swap_memory", lambda: mock.Mock(free=0))
     with pytest.raises(LudiError, match=r"4,000,000 steps .about 1\d\.\d GB.: lower n_envs or"):
         run({**DICE, "n_envs": 4000, "n_steps": 1000}, "large")
+    for key, n_envs, batch_size in (("n_envs", 2**16, 64), ("batch_size", 64, 2**16)):
+        sizes = {"n_envs": n_envs, "n_steps": 2**16 // n_envs, "batch_size": batch_size}
+        with pytest.raises(LudiError, match=f"65,536 positions in the network.*: lower {key}$"):
+            run(DICE | sizes, "large")
 
 
 def test_a_released_run_goes_on_against_the_released_pretrained():

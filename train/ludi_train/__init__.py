@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 from ludi_envs.errors import require_extra
 
 if TYPE_CHECKING:
-    from ludi_train.ppo.building import load_ppo
+    from ludi_train.ppo.loading import load_ppo
     from ludi_train.sweeps.report import report
     from ludi_train.sweeps.sweep import sweep
     from ludi_train.training import train
@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 __all__ = ["load_ppo", "make_vec_env", "report", "sweep", "train"]
 
 _MODULES = {
-    "load_ppo": "ppo.building",
+    "load_ppo": "ppo.loading",
     "report": "sweeps.report",
     "make_vec_env": "vec_env",
     "sweep": "sweeps.sweep",

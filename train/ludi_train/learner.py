@@ -30,7 +30,7 @@ class Learner(ABC):
     """A model with all that trains it, advanced one update at a time."""
 
     def __init__(self, config: RunConfig) -> None:
-        self.config: Any = config
+        self.config = config
         self.game = config.make_game()
         self.updates = 0
 

@@ -45,12 +45,12 @@ def stored_settings(path: Path, data: Any) -> RunConfig:
 
 def changed_settings(stored: RunConfig, given: RunConfig, may_change: Collection[str]) -> list[str]:
     """Paths count by their last part, as a project may move. What they lead to has an identity."""
+    if stored.algo != given.algo:
+        return [*differences(stored.algo, given.algo, "algo")]
     outlines = (
         config.with_specs(lambda spec, _: without_folders(spec)).model_dump(exclude={*may_change})
         for config in (stored, given)
     )
-    if stored.algo != given.algo:
-        return [*differences(stored.algo, given.algo, "algo")]
     return [*differences(*outlines)]
 
 

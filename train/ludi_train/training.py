@@ -190,9 +190,12 @@ class _Run:
         except (KeyError, ValueError, TypeError, RuntimeError) as error:
             cause = "it is damaged, or not of this run"
             raise LudiError(f"cannot resume from {self._path}: {cause}") from error
-        if self._saved.best > -math.inf and not (best / WEIGHTS_FILE).exists():
-            warn(f"{best} is gone, so it will be the best from here on")
-            self._saved.best = -math.inf
+        if self._saved.best > -math.inf:
+            try:
+                read_tensors(best / WEIGHTS_FILE)
+            except LudiError as error:
+                warn(f"{error}; {best} will hold the best model from here on")
+                self._saved.best = -math.inf
 
     def _begin(self) -> None:
         self._learner.begin()
@@ -231,9 +234,8 @@ class _Run:
         try:
             rows = run_folder.read_progress(self._folder)
         except LudiError as error:
-            kept = (self._folder / run_folder.LOG_FILE).replace(
-                self._folder / "progress.unread.csv"
-            )
+            log = self._folder / run_folder.LOG_FILE
+            kept = log.replace(log.with_suffix(".unread.csv"))
             warn(f"{error}; it is kept as {kept.name}")
             return []
         return [row for row in rows if row[STEPS] <= self._learner.steps]

@@ -8,6 +8,7 @@ import inspect
 import json
 import os
 import pkgutil
+import textwrap
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -28,6 +29,7 @@ from ludi_envs.io.storage import atomic_write
 from ludi_envs.options import one_of
 
 CODE_FOLDER = "code"
+_MAX_ERROR_LENGTH = 400  # torch may print a whole tensor
 
 # The keys that take a class, and what it must extend. Some also take the name of one of torch's.
 _BASES = {
@@ -75,7 +77,10 @@ def checked_options(document: Document, policy: str, game: Game) -> dict[str, An
         )
     own: dict[str, Any] = {}
     if not is_class_spec(policy):
-        shared = _OPTIMIZER_KEYS + _EXTRACTOR_KEYS * (policy == "MlpPolicy")
+        if policy != "MlpPolicy" and (keys := [key for key in _EXTRACTOR_KEYS if key in given]):
+            cause = f"{policy} makes its own features: {keys[0]} needs MlpPolicy or your own policy"
+            raise document.error(["policy_kwargs", keys[0]], cause)
+        shared = _OPTIMIZER_KEYS + _EXTRACTOR_KEYS
         rest = {key: given.pop(key) for key in list(given) if key not in shared}
         options = architectures.architecture(policy, game).options
         own = validate(
@@ -178,7 +183,7 @@ class UserCode:
                 raise
             if not (place := user_code.place(error) or self._place()):
                 raise
-            words = printable(" ".join(str(error).split()))
+            words = printable(textwrap.shorten(str(error), _MAX_ERROR_LENGTH, placeholder=" …"))
             raise LudiError(f"{type(error).__name__}: {words}{place}") from error
 
     def _place(self) -> str:

@@ -24,9 +24,8 @@ class League(KeyedAgent):
         self._config = config
         self._listed = [build_agent(entry.agent, game) for entry in config.opponents]
         pool = config.self_play
-        weights = [entry.weight for entry in config.opponents] + [
-            pool.weight / pool.size
-        ] * pool.size
+        weights = [entry.weight for entry in config.opponents]
+        weights += [pool.weight / pool.size] * pool.size
         self._bounds = np.cumsum(weights) / np.sum(weights)
         self.seconds = 0.0  # spent choosing moves
         self._pool: list[Agent] = []

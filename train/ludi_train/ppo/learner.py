@@ -24,7 +24,7 @@ from ludi_envs.errors import LudiError, LudiWarning
 from ludi_envs.io.tensors import Arrays
 from ludi_train.config import DivergedError, scheduled, warn
 from ludi_train.learner import Learner, grouped
-from ludi_train.ppo import building, sb3_adapter
+from ludi_train.ppo import building, checks, sb3_adapter
 from ludi_train.ppo.callbacks import Callbacks, Figures
 from ludi_train.ppo.config import PpoConfig
 
@@ -34,7 +34,7 @@ class PpoLearner(Learner):
 
     def __init__(self, config: PpoConfig) -> None:
         super().__init__(config)
-        building.check_memory(config, self.game)
+        checks.check_rollout_memory(config)
         self._code = UserCode(config.policy, config.policy_kwargs)
         with self.seeded():
             self._code.load()  # only a first import draws from the generators, so it comes apart
@@ -43,13 +43,15 @@ class PpoLearner(Learner):
         self._timer = _Timer(self.games)
         self._monitor = VecMonitor(self._timer, info_keywords=("illegal_action",))
         env = building.normalized(self._monitor, config)
+        self._normalizer: Any = env if config.normalize else None
         self._blamed: Any = self._code.blamed
         with self.seeded(), self._blamed():
             self.ppo = building.make_ppo(
                 config, self.game, self._code, env, stats_window_size=config.rollout_size
             )
+            if self.ppo.device.type == "cpu":
+                checks.check_network_memory(config, self.model())
         self.ppo.set_logger(Logger(None, [self._figures]))
-        self._normalizer = self.ppo.get_vec_normalize_env()
         self._is_set_up = False
 
     @property
@@ -65,7 +67,7 @@ class PpoLearner(Learner):
             self._start_from(self.config.init_from)
         if self._code:  # in an evaluation, a fault would show only as forfeits
             with self._blamed():
-                building.try_policy(self.model())
+                checks.check_policy(self.model())
         self._freeze_if_due()
 
     def end(self) -> None:
@@ -126,11 +128,8 @@ class PpoLearner(Learner):
             "episodes": {"returns": monitor.episode_returns, "lengths": monitor.episode_lengths},
             **{f"optimiser{number}": state for number, state in optimiser.items()},
         }
-        pool = self.league.frozen if self.league else []
-        for name, model in {
-            "policy": self.model(),
-            **{f"pool{n}": m for n, m in enumerate(pool)},
-        }.items():
+        pool = enumerate(self.league.frozen if self.league else [])
+        for name, model in [("policy", self.model()), *((f"pool{n}", m) for n, m in pool)]:
             groups[name] = model.weights
             groups[f"normalized-{name}"] = model.normalization.arrays if model.normalization else {}
         if self._normalizer:
@@ -170,10 +169,8 @@ class PpoLearner(Learner):
         self._monitor.episode_lengths = episodes["lengths"]
         if statistics := model("policy").normalization:
             statistics.load_into(self._normalizer)
-            self._normalizer.returns, self._normalizer.old_obs = (
-                episodes["discounted"],
-                observations,
-            )
+            self._normalizer.returns = episodes["discounted"]
+            self._normalizer.old_obs = observations
             observations = self._normalizer.normalize_obs(observations)
         sb3_adapter.go_on_from(self.ppo, observations, self.steps, int(arrays["epochs"]))
 
@@ -192,16 +189,13 @@ class PpoLearner(Learner):
         left, count = model.load_into(self.ppo.policy), len(self.ppo.policy.state_dict())
         if len(left) == count:
             raise LudiError(f"none of the weights of init_from {spec} fits this run's policy")
-        doubts = []
         if left:
-            doubts.append(f"it has nothing that fits {', '.join(left)}, which start untrained")
+            warn(f"init_from {spec} has nothing that fits {', '.join(left)}, which start untrained")
         was_normalized = bool(model.normalization and model.normalization.options.norm_obs)
         if was_normalized != bool(config.normalize and config.normalize.norm_obs):
-            doubts.append("only one of the two runs has its observations normalised")
+            warn(f"of init_from {spec} and this run, only one has its observations normalised")
         if model.normalization and self._normalizer:
             model.normalization.load_into(self._normalizer)
-        for doubt in doubts:
-            warn(f"init_from {spec}: {doubt}")
 
     def _follow_schedules(self) -> None:
         """Constants are left alone, so that a callback may steer them."""
@@ -219,10 +213,8 @@ class PpoLearner(Learner):
                 self._callbacks.on_training_start({"self": self.ppo, "total_timesteps": total}, {})
             self._is_set_up = True
         if self.config.algo == "ppo":
-            with warnings.catch_warnings():
-                warnings.filterwarnings(
-                    "ignore", "game after game", LudiWarning
-                )  # leaving it out is the point
+            with warnings.catch_warnings():  # the warning is that the mask was left out
+                warnings.filterwarnings("ignore", "game after game", LudiWarning)
                 sb3_adapter.update(self.ppo, self._callbacks)
         else:
             sb3_adapter.update(self.ppo, self._callbacks)

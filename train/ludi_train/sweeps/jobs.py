@@ -132,9 +132,8 @@ def open_jobs(address: str | None, config: RunConfig) -> Iterator[tuple[LocalJob
                 ("threads", "CPU", config.threads),
                 ("device", "GPU", config.device == "cuda"),
             ):
-                if all(
-                    machine.get(resource, 0) < needed for machine in machines
-                ):  # Ray would wait for ever
+                # Ray would wait for such a machine for ever.
+                if all(machine.get(resource, 0) < needed for machine in machines):
                     raise LudiError(
                         f"{key} is {getattr(config, key)}, but no machine of the cluster at "
                         f"{address} has {needed:d} {resource}"

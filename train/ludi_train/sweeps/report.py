@@ -88,8 +88,7 @@ def _read_method(folder: Path) -> _Method:
             raise LudiError(f"the sweep in {folder} has no finished run: go on with --resume")
         if len(trial["scores"]) < len(results["seeds"]):
             counts = f"{len(trial['scores'])} of the {len(results['seeds'])}"
-            message = f"only {counts} runs in {folder} are finished"
-            warn(message)
+            warn(f"only {counts} runs in {folder} are finished")
         runs = [run_folder_of(folder, trial, seed) for seed in trial["scores"]]
         values = " ".join(f"{key}={value}" for key, value in trial["values"].items())
         return _Method(
