@@ -8,13 +8,15 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from ludi_envs import LudiError
+from ludi_cli.main import app
+from ludi_envs import LudiError, make_game
 from ludi_envs.errors import LudiWarning
 from ludi_train import report, sweep, train
 from ludi_train.config import load_config
-from ludi_train.run_folder import read_progress
+from ludi_train.run_folder import SCORE, read_progress
 from ludi_train.sweeps.config import load_sweep
 from ludi_train.sweeps.jobs import LocalJobs
+from ludi_train.sweeps.report import _band
 from ray_cluster import ray_cluster  # noqa: F401
 from runs import StopAt
 
@@ -160,7 +162,10 @@ def test_a_report_compares_methods_and_equal_scores_are_no_certainty(tmp_path, r
     assert (
         trials[2]["low"] <= trials[2]["scores"]["0"] == trials[2]["scores"]["1"] < trials[2]["high"]
     )
-    picture, table = report(folders, tmp_path / "figure")
+    with pytest.raises(LudiError, match="needs --out"):
+        app(["report", str(folders[0])], standalone_mode=False)
+    app(["report", *map(str, folders), "--out", str(tmp_path / "figure")], standalone_mode=False)
+    picture, table = (tmp_path / "figure" / name for name in ("curves.png", "methods.csv"))
     assert picture.read_bytes().startswith(b"\x89PNG")
     rows = list(csv.DictReader(table.read_text("utf-8").splitlines()))
     assert [row["method"] for row in rows] == ["a/mlp", "b/mlp", "'=_$x^$"]
@@ -177,6 +182,16 @@ def test_a_report_compares_methods_and_equal_scores_are_no_certainty(tmp_path, r
     (folders[0] / "sweep.json").write_text(json.dumps(stored | {"seeds": [0, 1, 2]}))
     with pytest.warns(LudiWarning, match="only 2 of the 3"):
         report(folders[0], tmp_path / "other")
+
+
+def test_a_band_stays_within_the_games_returns_and_tied_seeds_show_their_evaluations():
+    def row(score):
+        return {SCORE: score, "eval/vs_a/low": score - 0.01, "eval/vs_a/high": score + 0.02}
+
+    game = make_game("Bistrio")
+    assert _band([row(0.5), row(0.5)], game) == pytest.approx([0.49, 0.52])
+    assert _band([row(0.1), row(0.9)], game) == list(game.return_range)
+    assert _band([row(0.49), row(0.5), row(0.51)], game) == pytest.approx([0.4752, 0.5248], 1e-3)
 
 
 def test_a_run_does_not_wait_on_the_standard_input_that_libraries_see():

@@ -80,7 +80,7 @@ def sweep(
 
 def report(
     folders: Annotated[
-        list[str], typer.Argument(metavar="DIR...", help="Sweeps' folders, or one tournament's.")
+        list[str], typer.Argument(metavar="DIR", help="Sweeps' folders, or one tournament's.")
     ],
     out: Annotated[
         str | None, typer.Option(metavar="DIR", help="Where the sweeps' curves and table go.")

@@ -142,12 +142,12 @@ class RunConfig(Section):
         return [*keys, ("init_from",)] if self.init_from is not None else keys
 
     def specs(self) -> dict[KeyPath, str]:
-        data = self.model_dump()
+        data: Any = self.model_dump()
         return {keys: functools.reduce(operator.getitem, keys, data) for keys in self.spec_keys()}
 
     def with_specs(self, change: Callable[[str, KeyPath], str]) -> Self:
         """This config with `change(spec, keys)` in place of each spec."""
-        data = self.model_dump()
+        data: Any = self.model_dump()
         for keys, spec in self.specs().items():
             functools.reduce(operator.getitem, keys[:-1], data)[keys[-1]] = change(spec, keys)
         return self.model_validate(data)

@@ -33,15 +33,13 @@ def plot_run(path: Path, rows: list[Row], title: str) -> None:
     stems = [
         n.removesuffix("/mean") for n in names if n.startswith("eval/") and n.endswith("/mean")
     ]
-    curves = [
-        Curve(
-            "evaluated " + stem.removeprefix("eval/").replace("vs_", "against ", 1),
-            *series(f"{stem}/mean"),
-            series(f"{stem}/low")[1],
-            series(f"{stem}/high")[1],
+    curves = []
+    for stem in stems:
+        label = "evaluated " + stem.removeprefix("eval/").replace("vs_", "against ", 1)
+        steps, means = series(f"{stem}/mean")
+        curves.append(
+            Curve(label, steps, means, series(f"{stem}/low")[1], series(f"{stem}/high")[1])
         )
-        for stem in stems
-    ]
     _draw(axes, title, "episode return", curves)
     with atomic_write(path) as file:
         figure.savefig(file, format="png")

@@ -47,11 +47,11 @@ def changed_settings(stored: RunConfig, given: RunConfig, may_change: Collection
     """Paths count by their last part, as a project may move. What they lead to has an identity."""
     if stored.algo != given.algo:
         return [*differences(stored.algo, given.algo, "algo")]
-    outlines = (
+    before, now = (
         config.with_specs(lambda spec, _: without_folders(spec)).model_dump(exclude={*may_change})
         for config in (stored, given)
     )
-    return [*differences(*outlines)]
+    return [*differences(before, now)]
 
 
 def differences(stored: Any, given: Any, name: str = "") -> Iterator[str]:

@@ -12,7 +12,7 @@ from ludi_envs.registry import GAMES, game_id
 # Where the Zoo's defaults, which are Stable-Baselines3's, differ from Ludi's.
 DEFAULTS = {"n_envs": 1, "n_steps": 2048, "batch_size": 64, "n_epochs": 10, "gamma": 0.99}
 
-_OFF = (None, False, [], {})
+_OFF: tuple[Any, ...] = (None, False, [], {})
 _REASONS = {
     key: reason
     for keys, reason in {

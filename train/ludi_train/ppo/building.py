@@ -34,7 +34,8 @@ class UnmaskedPPO(MaskablePPO):
     """`algo: ppo` for a policy that could take masks: the same code, but never given one."""
 
     def collect_rollouts(self, *arguments: Any, **options: Any) -> bool:
-        return super().collect_rollouts(*arguments[:4], **options | {"use_masking": False})
+        options["use_masking"] = False
+        return super().collect_rollouts(*arguments[:4], **options)
 
 
 def seat_opponents(config: PpoConfig, game: Game) -> tuple[LudiVecEnv, League | None]:

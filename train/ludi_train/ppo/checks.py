@@ -35,7 +35,7 @@ def check_policy(model: Model) -> None:
             f"{model.policy} would not play as it learns: it has a forward of its own, "
             "and needs a get_distribution that agrees with that"
         )
-    if not torch.allclose(*answers, equal_nan=True):
+    if not torch.allclose(answers[0], answers[1], equal_nan=True):
         raise LudiError(
             "your network holds random numbers that its state_dict lacks, so a saved model would "
             "play differently: keep tensors with register_buffer, and layers in an nn.ModuleList"

@@ -77,7 +77,8 @@ class PpoLearner(Learner):
 
     def model(self) -> Model:
         config, weights = self.config, copy_weights(self.ppo.policy)
-        statistics = config.normalize and Normalization.of(self._normalizer, config.normalize)
+        options = config.normalize
+        statistics = Normalization.of(self._normalizer, options) if options else None
         described = self.game, config.policy, config.policy_kwargs, weights, config.observation
         return Model(*described, code=self._code, normalization=statistics)
 
@@ -154,7 +155,7 @@ class PpoLearner(Learner):
 
         def model(group: str) -> Model:
             options = self.config.normalize
-            statistics = options and Normalization(options, groups[f"normalized-{group}"])
+            statistics = Normalization(options, groups[f"normalized-{group}"]) if options else None
             return replace(self.model(), weights=tensors(group), normalization=statistics)
 
         optimiser, episodes = self.ppo.policy.optimizer, groups["episodes"]

@@ -94,7 +94,7 @@ def _config_of(model: Model, path: Path | None, game: Game, own_games: bool) -> 
         "env_kwargs.observation": model.observation,
         "normalize": model.normalization and model.normalization.options.model_dump(),
     }
-    unused = {"evaluation": {}, "callback": [], "init_from": None}
+    unused: dict[str, Any] = {"evaluation": {}, "callback": [], "init_from": None}
     for key, value in (described | unused).items():
         override(document, key, value)
     config = check_config(document)

@@ -2,13 +2,19 @@
 
 import os
 from collections.abc import Iterable
+from fnmatch import fnmatch
 from pathlib import Path
+from statistics import fmean
 from typing import Any, NamedTuple
+
+import numpy as np
 
 from ludi_arena.output.pages import csv_text
 from ludi_envs.errors import LudiError
+from ludi_envs.game import Game
 from ludi_envs.io.documents import user_path
 from ludi_envs.io.storage import write_text
+from ludi_train.checkpoint import Row
 from ludi_train.config import RunConfig, warn
 from ludi_train.curves import Curve, plot_methods
 from ludi_train.evaluation import evaluation_opponents
@@ -24,8 +30,8 @@ class _Method(NamedTuple):
     values: str
     """What a search chose."""
     scores: list[float]
-    evaluations: list[dict[int, float]]
-    """For each seed, the score by step."""
+    evaluations: list[dict[int, Row]]
+    """For each seed, the log's rows that have a score, by step."""
 
 
 def report(sweeps: Iterable[str | os.PathLike[str]], out: str | os.PathLike[str]) -> list[Path]:
@@ -97,26 +103,36 @@ def _read_method(folder: Path) -> _Method:
     if not (folder / CONFIG_FILE).is_file():
         raise LudiError(f"{folder} is not a sweep's folder: it has no {SWEEP_FILE}")
     evaluations = _evaluations(folder)
-    return _Method(stored_config(folder), "", [evaluations[max(evaluations)]], [evaluations])
+    return _Method(stored_config(folder), "", [evaluations[max(evaluations)][SCORE]], [evaluations])
 
 
-def _evaluations(run: Path) -> dict[int, float]:
-    scores = {int(row[STEPS]): row[SCORE] for row in read_log(run) if SCORE in row}
-    if not scores:
+def _evaluations(run: Path) -> dict[int, Row]:
+    rows = {int(row[STEPS]): row for row in read_log(run) if SCORE in row}
+    if not rows:
         raise LudiError(f"the log of {run} is gone, or has no evaluation in it")
-    return scores
+    return rows
 
 
 def _curve(name: str, method: _Method) -> Curve:
     game, seeds = method.config.make_game(), len(method.scores)
     steps = sorted(set.intersection(*map(set, method.evaluations)))
-    points = [across_seeds([run[step] for run in method.evaluations], game) for step in steps]
-    means, lows, highs = (
-        [point[key] for point in points if point[key] is not None]
-        for key in ("mean", "low", "high")
-    )
+    points = [[run[step] for run in method.evaluations] for step in steps]
+    means = [fmean(row[SCORE] for row in rows) for rows in points]
+    bands = [_band(rows, game) for rows in points if seeds > 1]
     best = "best trial, " if method.values else ""
-    return Curve(f"{name} ({best}{seeds} seed{'s' * (seeds > 1)})", steps, means, lows, highs)
+    label = f"{name} ({best}{seeds} seed{'s' * (seeds > 1)})"
+    return Curve(label, steps, means, [low for low, _ in bands], [high for _, high in bands])
+
+
+def _band(rows: list[Row], game: Game) -> list[float]:
+    """Seeds often tie before they learn, where the table's cautious interval would fill a panel."""
+    scores = [row[SCORE] for row in rows]
+    ends = across_seeds(scores, game)
+    if len(set(scores)) == 1:
+        for end in ("low", "high"):
+            own = [v for row in rows for k, v in row.items() if fnmatch(k, f"eval/*/{end}")]
+            ends[end] = fmean(own) if own else ends[end]
+    return np.clip([ends["low"], ends["high"]], *game.return_range).tolist()
 
 
 def _names(folders: list[Path]) -> list[str]:

@@ -26,6 +26,7 @@ from ludi_train.sweeps.jobs import open_jobs
 from ludi_train.sweeps.results import SWEEP_FILE, Trial
 
 MAX_WORKERS = 1024
+_ADVICE = "Undo that, or start a new sweep"
 
 
 def sweep(
@@ -121,15 +122,13 @@ class _Work:
             work._check_settings(stored)
             if any(trial["scores"] for trial in work.trials):
                 earlier = stored.get("identities", {})
-        changes = {}
+        changes: list[str] = []
         for name, config in {"config": settings.base, **settings.choice_configs()}.items():
             config = resuming.as_first_released(config) if work.is_of_first_release else config
             if name == "config" or config.specs() != settings.base.specs():
                 work.identities[name] = now = resuming.identities(config, earlier.get(name, {}))
-                changes |= dict.fromkeys(
-                    resuming.changed_identities(config, earlier.get(name, {}), now)
-                )
-        resuming.refuse_changes(folder, [*changes], "Undo that, or start a new sweep")
+                changes += resuming.changed_identities(config, earlier.get(name, {}), now)
+        resuming.refuse_changes(folder, [*dict.fromkeys(changes)], _ADVICE)
         return work
 
     def score(self, jobs: Any, trial: Trial, seed: int) -> tuple[float | None, str | None]:
@@ -179,7 +178,7 @@ class _Work:
         changes += resuming.changed_settings(base, self.settings.base, resuming.MAY_CHANGE)
         if not set(stored["seeds"]) <= set(self.settings.seeds):
             changes.append(f"the seeds were {stored['seeds']}, and may only be added to")
-        resuming.refuse_changes(self.folder, changes, "Undo that, or start a new sweep")
+        resuming.refuse_changes(self.folder, changes, _ADVICE)
 
 
 def _draw_trials(settings: SweepConfig, earlier: list[Trial], count: int) -> list[Trial]:
