@@ -6,6 +6,7 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
+from api_reference import reference
 from ludi_agents.builtin import BUILT_IN
 from ludi_agents.networks.architectures import all_policies
 from ludi_agents.networks.normalization import NormalizeOptions
@@ -16,6 +17,7 @@ from ludi_train.sweeps.config import Space, SweepSection
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 _MARKED = re.compile(r"(<!-- table: (\w+) ?([\w-]*) -->\n).*?(<!-- end -->)", re.DOTALL)
+_REFERENCE = "<!-- The rest of this page is made from the docstrings. -->\n\n"
 
 
 def shown(value):
@@ -111,7 +113,8 @@ def with_fresh_tables(page):
         )
         return match[1] + "".join(lines) + match[4]
 
-    return _MARKED.sub(table, page.read_text("utf-8"))
+    text, marker, _ = page.read_text("utf-8").partition(_REFERENCE)
+    return _MARKED.sub(table, text) + marker + (reference() if marker else "")
 
 
 if __name__ == "__main__":
