@@ -3,7 +3,6 @@ algo: search
 env: PictoRace-v0
 env_kwargs: {players: 2}
 
-n_timesteps: 2_000_000
+n_timesteps: 600_000
 
-evaluation: {every: 500_000, games: 200}
-checkpoint_every: 500_000
+evaluation: {every: 100_000, games: 200}

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ludi_agents.race.engine.alpha_beta import ALL_ACTIONS, search
+from ludi_agents.race.engine.alpha_beta import ALL_ACTIONS, Style, search
 from ludi_agents.race.engine.scores import PROVED, WHOLE, last_turn
 from ludi_agents.race.engine.workspace import workspace
 from ludi_agents.race.optimal import FewestTurns
@@ -19,11 +19,13 @@ from ludi_envs.io.tensors import Arrays
 from ludi_envs.options import whole_number
 from ludi_envs.race.constants import PAWNS, TURN, UNPLACED
 
-NODES = 12_000
+NODES = 25_000
 MAX_NODES = 100_000_000
 
-_CONTEMPT = 0.2  # in play, a draw is worth this much less than its share
 MODELS = Path(__file__).parent / "models"
+
+# In play it presses on, and varies its moves, so that a rival has chances to go wrong.
+_IN_PLAY = Style(contempt=0.2)
 
 
 class Finding(NamedTuple):
@@ -45,7 +47,7 @@ class Expert(KeyedAgent):
     def best_of(self, state: State, actions: list[int]) -> Finding:
         """The best of some legal actions, and what it leads to."""
         work, choices = workspace(self._weights), np.array(actions, np.int64)
-        found = self.game.run(search, work, state, choices, 0, self.nodes, 0.0)
+        found = self.game.run(search, work, state, choices, 0, self.nodes, Style())
         action, score, seat = found.action, found.score, self.game.to_move(state)
         if score > PROVED:
             bound = "" if found.is_quickest else "at most "
@@ -61,7 +63,7 @@ class Expert(KeyedAgent):
 
     def _choose(self, state: State, key: int, nodes: int) -> int:
         work = workspace(self._weights)
-        return self.game.run(search, work, state, ALL_ACTIONS, key, nodes, _CONTEMPT).action
+        return self.game.run(search, work, state, ALL_ACTIONS, key, nodes, _IN_PLAY).action
 
     def _turns(self, state: State, seat: int, score: int) -> str:
         """How many turns of its own `seat` has until the end that a proved score names."""

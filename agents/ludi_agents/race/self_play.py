@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ludi_agents.race.engine.alpha_beta import ALL_ACTIONS, Outcome, search
+from ludi_agents.race.engine.alpha_beta import ALL_ACTIONS, Outcome, Style, search
 from ludi_agents.race.engine.distances import board_key
 from ludi_agents.race.engine.inputs import SEAT_TABLES, STAGE_TABLES
 from ludi_agents.race.engine.records import Record
@@ -51,7 +51,7 @@ def play_episode(game: Game, weights: Arrays, key: int, nodes: int, exploration:
     keys = rng.integers(2**62, size=_LONGEST).tolist()
 
     def best(key: int) -> Outcome:
-        return game.run(search, work, state, ALL_ACTIONS, key, nodes, 0.0)
+        return game.run(search, work, state, ALL_ACTIONS, key, nodes, Style())
 
     for _ in range(players):
         game.run(kernels.play_with_luck, state, best(key).action, 0)

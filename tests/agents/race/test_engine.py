@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from cases import RACE_VARIANTS, some_states
-from ludi_agents.race.engine.distances import origins_of
+from ludi_agents.race.engine.distances import map_origins
 from ludi_envs import make_game
 from ludi_envs.race.constants import TILES
 from ludi_envs.race.rules import landings
@@ -20,4 +20,5 @@ def test_origins_are_the_landings_read_backwards(variant):
     for state in some_states(game, np.random.default_rng(0), 5):
         rules, tiles = game.rules, cells_of(state[TILES])
         forwards = {(a, b) for a in tiles for b in cells_of(landings(rules, state, a, 0))}
-        assert forwards == {(a, b) for b in tiles for a in cells_of(origins_of(rules, state, b))}
+        map_origins(rules, state, origins := np.zeros(64, np.int64))
+        assert forwards == {(a, b) for b in tiles for a in cells_of(origins[b])}

@@ -18,7 +18,6 @@ from ludi_agents.race.engine.scores import (
     INFINITE,
     PROVED,
     WHOLE,
-    can_finish,
     enter,
     last_turn,
     position_key,
@@ -29,29 +28,39 @@ from ludi_agents.race.routes import MAX_LEGAL, list_actions
 from ludi_envs.constants import TO_MOVE, State
 from ludi_envs.jit.bits import count_bits, leading_zeros
 from ludi_envs.jit.compilation import compiled, inlined
-from ludi_envs.race.constants import STATE_SIZE, TURN, VISITED
-from ludi_envs.race.rules import RaceRules, is_placing, stages_left, turns_left
+from ludi_envs.race.constants import STATE_SIZE, TOKENS, TURN, VISITED
+from ludi_envs.race.rules import RaceRules, count_slides, is_placing, stages_left, turns_left
 from ludi_envs.randomness import below, derive
 
 ALL_ACTIONS = np.empty(0, np.int64)
 
 _NO_ACTION = -1
-_NODES_A_BLOCK = 50  # what solving four layers of a pawn race counts for
-_SOLVING_PART = 0.7  # of the budget, at most, for the first board's pawn race
+
+# When to solve a board's pawn race.
+_NODES_A_BLOCK = 50  # what four of its layers count for
+_SOLVING_PART = 0.8  # the most of the budget that it may take before any search
 _NODES_AT_DEPTH_0 = 30  # a search is taken to cost this, and twice as much with each ply
-_FIRST_MOVE_PLIES = 2  # a board after a first move is solved this much sooner
-_HASTE = 0.02  # a first move's bonus, as a part of its score
-_LANDING = 0.005  # of the win: its bonus for landing on a stage
-_RIVALS_MOVES = 3  # how many moves each of several rivals tries
-_RIVALS_MARGIN = 0.1  # of the win: how much worse than its best they may look
-_LATE = 0.5  # plies taken off a slide's search, by the logarithm of its place in the order
-_LATE_AND_DEEP = 0.3  # more of them, by the logarithm of the depth
-_BEHIND = 6  # and more, for looking a whole win worse than the best move
-_PAWN_PART = 0.5  # of those plies, for a pawn's move
-_LAST_MOVES = 10  # at the last ply, no slide is tried after this many moves
-_HOPELESS = 0.3  # nor if the best is this much of the win short
-_EXTENDED = 1.5  # threats lengthen a line up to this many times the depth
+_FIRST_MOVE_PLIES = 2  # after a first move, a board is solved this much sooner
+
+# How many plies are taken off the search of a slide.
+_LATE = 0.9  # by the logarithm of its place in the order
+_LATE_AND_DEEP = 0.3  # more of those, by the logarithm of the depth
+_BEHIND = 12  # for looking a whole win worse than the best move
+_PAWN_PART = 0.5  # a pawn's move loses this part of as many
 _LOGS = np.log(np.arange(1, MAX_LEGAL + 2))
+
+
+class Style(NamedTuple):
+    """Preferences, which no proof depends on. Bonuses go to first moves, and are parts of a win."""
+
+    contempt: float = 0.0  # a draw counts for this part less than its share
+    fear: float = 0.25  # the part that counts of an estimate below a draw that it can surely hold
+    hope: float = 0.6  # the same, of one above a draw that the rival can surely hold
+    haste: float = 0.02  # a bonus, times the move's score without search: gain now, not later
+    landing: float = 0.005  # the bonus for landing on a stage
+    variety: float = 0.0003  # the largest bonus that the key gives at random
+    rivals_moves: int = 2  # how many moves each of several rivals tries
+    rivals_margin: float = 0.05  # how much worse than its best they may look
 
 
 class Outcome(NamedTuple):
@@ -69,21 +78,21 @@ def search(
     actions: np.ndarray,
     key: int,
     nodes: int,
-    contempt: float,
+    style: Style,
 ) -> Outcome:
-    """The best of some legal actions, or of all if none is given. `key` breaks near ties.
+    """The best of some legal actions, or of all if none is given.
 
-    Each is scored once, however few the `nodes`. A draw counts for `contempt` less than its share.
+    Each is scored once, however few the `nodes`.
     """
     _begin(rules, work, state, actions, nodes)
     root, races, is_drawn = work.frames[0], work.races, False
-    work.contempt = contempt
-    if pawn_race.has_room(races) and races.blocks_each * _NODES_A_BLOCK <= _SOLVING_PART * nodes:
+    work.contempt, work.fear, work.hope = style.contempt, style.fear, style.hope
+    work.rivals_moves, work.rivals_margin = style.rivals_moves, int(style.rivals_margin * WHOLE)
+    if _can_afford(work, 1):
         _solve_pawn_race(rules, work, root)
-        is_drawn = (
-            races.may_pass and races.solutions[pawn_race.find(races, root.board_key)].complete
-        )
-    _score_first_moves(rules, work, key)
+        solution = races.solutions[pawn_race.find(races, root.board_key)]
+        is_drawn = races.may_pass and solution.complete
+    _score_first_moves(rules, work, key, style)
     is_drawn &= abs(work.best_score) < PROVED and not (rules.tiebreak or is_placing(state))
     if is_drawn or (work.first_moves == 1 and len(actions) == 0):
         work.budget = min(nodes, work.nodes + nodes // 8)
@@ -103,16 +112,22 @@ def search(
 
 
 @inlined
-def _score_first_moves(rules: RaceRules, work: Record, key: int) -> None:
-    """Of two moves that lead to the same gain, the one that gains at once gets a bonus."""
+def _score_first_moves(rules: RaceRules, work: Record, key: int, style: Style) -> None:
+    """With a token to spare, any slide may lead to a won pawn race, so each board is solved."""
     root, child = work.frames[0], work.frames[1]
+    solves_all = _can_afford(work, count_slides(rules, root.state)) and (
+        root.state[TOKENS + work.seat] > root.state[TOKENS + 1 - work.seat]
+    )
     work.best_score = -INFINITE
     for index in range(work.first_moves):
         action = root.actions[index]
         enter(rules, work, np.int64(0), action)
+        if solves_all and child.board_key != root.board_key and pawn_race.has_room(work.races):
+            _solve_pawn_race(rules, work, child)
+            enter(rules, work, np.int64(0), action)
         lands = child.state[VISITED + work.seat] != root.state[VISITED + work.seat]
-        gain = _HASTE * min(max(child.score, 0), WHOLE) + _LANDING * WHOLE * lands
-        work.bonus[action] = int(gain) + below(derive(key, action), 4096)
+        gain = style.haste * min(max(child.score, 0), WHOLE) + style.landing * WHOLE * lands
+        work.bonus[action] = int(gain + style.variety * below(derive(key, action), WHOLE))
         if child.score + work.bonus[action] > work.best_score:
             work.best_action, work.best_score = action, child.score + work.bonus[action]
 
@@ -154,6 +169,12 @@ def _is_quickest(work: Record, root: State) -> bool:
     """Whether the search has ruled out a win one turn sooner. A leaf sees a win one ply on."""
     plies = last_turn(work.best_score) - root[TURN] + (work.seat + 1) * is_placing(root)
     return plies - 2 <= work.depth * work.is_proving + 1
+
+
+@inlined
+def _can_afford(work: Record, boards: int) -> bool:
+    cost = boards * work.races.blocks_each * _NODES_A_BLOCK
+    return pawn_race.has_room(work.races) and cost <= _SOLVING_PART * work.budget
 
 
 @inlined
@@ -199,35 +220,22 @@ def _search(rules: RaceRules, work: Record, ply: int, depth: int, low: int, high
         if index == first_ranked:
             leader = _rank(rules, work, ply, index, count, is_selfish)
         action = _pick_next(frame, index, count)
-        is_slide, reduction = action >= rules.size * rules.size, 0
-        bonus = work.bonus[action] if ply == 0 else 0
-        if best > -PROVED and not work.is_proving:
-            if index >= first_ranked:
-                behind = min(leader - frame.priority[action], WHOLE) / WHOLE
-                if is_selfish and (index >= _RIVALS_MOVES or behind > _RIVALS_MARGIN):
-                    break
-                if not is_selfish:
-                    behind = min(max(behind, (best - frame.priority[action]) / WHOLE), 1.0)
-                late = _LOGS[index] * (_LATE + _LATE_AND_DEEP * _LOGS[depth - 1]) + _BEHIND * behind
-                reduction = int(late * (1 if is_slide else _PAWN_PART))
-                score = sign * frame.score_after[action] + bonus
-                if reduction >= depth - 1 and score <= alpha:
-                    best = max(best, score)
-                    continue
-            elif (
-                depth == 1
-                and is_slide
-                and (index >= _LAST_MOVES or alpha - best > _HOPELESS * WHOLE)
-            ):
+        bonus, reduction = work.bonus[action] if ply == 0 else 0, 0
+        if index >= first_ranked and best > -PROVED:
+            behind = (leader if is_selfish else max(leader, best)) - frame.priority[action]
+            if is_selfish and (index >= work.rivals_moves or behind > work.rivals_margin):
                 break
+            reduction = _reduction(rules, action, index, depth, behind)
+            score = sign * frame.score_after[action] + bonus
+            if reduction >= depth - 1 and score <= alpha:
+                best = max(best, score)
+                continue
         if ply == 0 and index and best < -PROVED and not work.is_proving:
             # Should the budget end here, an untried move is better than a lost one.
             work.best_action, work.best_score = action, frame.score_after[action] + bonus
         frame.action = action
         enter(rules, work, ply, action)
         full = depth - 1
-        if ply < _EXTENDED * work.depth and can_finish(rules, work.frames[ply + 1].state, mover):
-            full += not work.is_proving  # a threat must be answered
         reach, top = full - reduction, beta if index == 0 else alpha + 1
         while True:
             window = (alpha - bonus, top - bonus) if sign > 0 else (-top, -alpha)
@@ -253,6 +261,13 @@ def _search(rules: RaceRules, work: Record, ply: int, depth: int, low: int, high
     stored.key, stored.depth, stored.action = frame.key ^ work.salt, depth, best_action
     stored.low, stored.high = best if best > low else -INFINITE, best if best < high else INFINITE
     return best
+
+
+@inlined
+def _reduction(rules: RaceRules, action: int, place: int, depth: int, behind: int) -> int:
+    late = _LOGS[place] * (_LATE + _LATE_AND_DEEP * _LOGS[depth - 1])
+    plies = late + _BEHIND * min(behind, WHOLE) / WHOLE
+    return int(plies * (_PAWN_PART if action < rules.size * rules.size else 1))
 
 
 @inlined

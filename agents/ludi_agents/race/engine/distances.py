@@ -11,7 +11,8 @@ from ludi_envs.jit.bits import count_bits, has_bit, lowest_bit
 from ludi_envs.jit.compilation import compiled, inlined
 from ludi_envs.race.board import holes, in_sight, neighbours
 from ludi_envs.race.constants import MAX_SIZE, MAX_STAGES, NEUTRAL, PAWNS, RAYS, STAGES, TILES
-from ludi_envs.race.rules import RaceRules, matching, movable_tiles, stages_left
+from ludi_envs.race.move_graph import map_partners
+from ludi_envs.race.rules import RaceRules, movable_tiles, stages_left
 from ludi_envs.randomness import derive
 
 GAP = 200  # the cost of a leg that no moves can cover
@@ -76,20 +77,20 @@ def best_route(board: Record, cell: int, left: int) -> tuple[int, int]:
 
 
 @inlined
-def origins_of(rules: RaceRules, state: State, cell: int) -> int:
-    """The cells from which a pawn can land on `cell`: the reverse of the rules' `landings`."""
-    neutral = state[NEUTRAL]
-    alike = matching(rules, state, cell) | -has_bit(neutral, cell)
-    in_line = in_sight(rules.size, cell, ~state[TILES]) & state[TILES] & ~neutral
-    return in_line & alike | neighbours(rules.size, 1 << cell) & neutral
+def map_origins(rules: RaceRules, state: State, origins: np.ndarray) -> None:
+    """By tile: the cells from which a pawn can land on it."""
+    tiles, neutral = state[TILES], state[NEUTRAL]
+    map_partners(rules, state, origins)
+    for cell in range(rules.size * rules.size):
+        in_line = in_sight(rules.size, cell, ~tiles) & tiles & ~neutral
+        origins[cell] = origins[cell] & in_line | neighbours(rules.size, 1 << cell) & neutral
 
 
 @compiled
 def _measure(
     rules: RaceRules, state: State, needed: int, origins: np.ndarray, board: Record
 ) -> None:
-    for cell in range(rules.size * rules.size):
-        origins[cell] = origins_of(rules, state, cell)
+    map_origins(rules, state, origins)
     empty = holes(rules.size, state)
     board.loose = loose = neighbours(rules.size, empty) & movable_tiles(rules, state)
     for index in range(rules.stages):

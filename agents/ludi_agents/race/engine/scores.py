@@ -29,10 +29,6 @@ WHOLE = 1 << 24
 _WIN = 1 << 50
 PROVED, INFINITE = _WIN // 2, 2 * _WIN
 
-# Where a seat can hold the draw: how much of the estimate's distance from a draw still counts.
-_FEAR = 0.25  # if that is the searching seat
-_HOPE = 0.6  # if it is the rival
-
 
 @inlined
 def win_by(turn: int) -> int:
@@ -45,7 +41,7 @@ def last_turn(score: int) -> int:
 
 
 @inlined
-def can_finish(rules: RaceRules, state: State, seat: int) -> bool:
+def _can_finish(rules: RaceRules, state: State, seat: int) -> bool:
     """Whether one move would win the race for `seat`."""
     left = stages_left(rules, state, seat)
     if count_bits(left) != 1 or is_placing(state):
@@ -88,7 +84,7 @@ def _score(rules: RaceRules, work: Record, ply: int) -> None:
         frame.score = _final_score(rules, work, state, work.seat)
         frame.movers_score = _final_score(rules, work, state, moved)
         return
-    if can_finish(rules, state, mover):
+    if _can_finish(rules, state, mover):
         _write_win(work, frame, moved, mover, turn + 1)
         return
     frame.is_settled = False
@@ -121,9 +117,9 @@ def _score(rules: RaceRules, work: Record, ply: int) -> None:
         draw = _stalled_score(rules, work, state, work.seat)
         spare_tokens = state[TOKENS + work.seat] - state[TOKENS + 1 - work.seat]
         if frame.score < draw and spare_tokens >= 0:
-            frame.score = draw + int(_FEAR * (frame.score - draw))
+            frame.score = draw + int(work.fear * (frame.score - draw))
         elif frame.score > draw and spare_tokens <= 0:
-            frame.score = draw + int(_HOPE * (frame.score - draw))
+            frame.score = draw + int(work.hope * (frame.score - draw))
 
 
 @inlined
