@@ -9,6 +9,7 @@ and nothing else. At the end it is measured against `random` and `heuristic`.
 import argparse
 import sys
 import time
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -39,11 +40,13 @@ def read_settings() -> argparse.Namespace:
     add("--clip", type=float, default=0.2, help="how far one update may move an action's chance")
     add("--entropy", type=float, default=0.01, help="the bonus for varied play, which falls to 0")
     add("--eval-games", type=int, default=1000, help="games against each opponent at the end")
-    add("--save", metavar="FILE", help="where to write the network's weights")
+    add("--save", type=Path, metavar="FILE", help="where to write the network's weights")
     settings = parser.parse_args()
     for name in ("steps", "rollout", "epochs", "minibatch", "eval_games"):
         if getattr(settings, name) < 1:
             parser.error(f"--{name.replace('_', '-')} must be 1 or more")
+    if settings.save and (settings.save.is_dir() or not settings.save.parent.is_dir()):
+        parser.error("--save must name a file in a folder that exists")
     return settings
 
 
@@ -202,9 +205,8 @@ def main() -> None:
 
     agent = NetworkAgent(game, network)
     if game.players == 1:
-        print(
-            f"mean return: {evaluate(game, agent, settings.eval_games, regret=False)['mean']:.3f}"
-        )
+        result = evaluate(game, agent, settings.eval_games, regret=False)
+        print(f"mean return: {result['mean']:.3f} in {result['games']:,} games")
     for opponent in ("heuristic", "random") if game.players > 1 else ():
         result = evaluate(game, agent, settings.eval_games, opponent=opponent, regret=False)
         print(f"share against {opponent}: {result['share']:.1%} in {result['games']:,} games")

@@ -31,6 +31,18 @@ def test_bad_settings_are_one_line(monkeypatch):
         run(monkeypatch, "--players=9")
 
 
+def test_a_file_that_cannot_be_saved_is_refused_before_training(monkeypatch, capsys, tmp_path):
+    with pytest.raises(SystemExit):
+        run(monkeypatch, "--save", tmp_path / "missing" / "weights.pt")
+    printed = capsys.readouterr()
+    assert (printed.out, "folder that exists" in printed.err) == ("", True)
+
+
+def test_a_lone_player_is_measured_by_its_return(monkeypatch, capsys):
+    run(monkeypatch, "--env=Bistrio-v0", "--players=1")
+    assert re.search(r"mean return: [\d.]+ in 3 games\n$", capsys.readouterr().out)
+
+
 def test_it_imports_only_the_public_interface():
     imports = [
         n for n in ast.parse(SCRIPT.read_text("utf-8")).body if isinstance(n, ast.ImportFrom)
