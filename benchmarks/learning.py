@@ -1,8 +1,8 @@
 """What the shipped networks and configs reach: `python benchmarks/learning.py --out DIR [NAME…]`.
 
-A NAME is a config, which is swept over three seeds, or `pretrained`. Every agent is measured on
-deals that it has never seen. Whatever DIR already holds is kept, so the script can be stopped and
-run again.
+A NAME is `pretrained`, `baselines`, or a config, which is swept over three seeds. Every agent is
+measured on deals that it has never seen. The runs in DIR are kept, so the script can be stopped and
+run again. It draws the configs' curves in DIR/report.
 """
 
 import argparse
@@ -35,6 +35,7 @@ MATCHES = {
     "race": {"random": 2000, "heuristic": 4000, "mcts": 120},
     "race-selfplay": {"race": 4000, "random": 2000, "heuristic": 4000, "mcts": 120},
 }
+RECOMMENDED = {"bistrio-aside": ALONE, "race-graph": "heuristic", "race-cnn": "random"}
 
 
 def remember(path: Path, measure):
@@ -43,25 +44,27 @@ def remember(path: Path, measure):
     return json.loads(path.read_text())
 
 
+def children_seconds() -> float:
+    times = os.times()
+    return times.children_user + times.children_system
+
+
 def trained(out: Path, name: str, seed: int) -> tuple[Path, float]:
     """A run's folder, and the CPU seconds that its process took."""
 
     def train() -> tuple[dict, float]:
-        before = os.times()
-        seeds = SEEDS[: SEEDS.index(seed) + 1]
-        results = sweep(name, out / name, seeds=seeds, workers=1, resume=True, progress=False)
-        after = os.times()
-        spent = (
-            getattr(after, k) - getattr(before, k) for k in ("children_user", "children_system")
-        )
-        return results["trials"][0], sum(spent)
+        # One opponent for all, so that a game's curves share a panel. It does not change the run.
+        overrides = {} if ALONE in MATCHES[name] else {"evaluation.opponents": ["heuristic"]}
+        seeds, before = SEEDS[: SEEDS.index(seed) + 1], children_seconds()
+        results = sweep(name, out / name, overrides, seeds=seeds, workers=1, resume=True)
+        return results["trials"][0], children_seconds() - before
 
     trial, seconds = remember(out / f"{name}-{seed}.json", train)
     return run_folder_of(out / name, trial, seed), seconds
 
 
 def cell(found: dict) -> str:
-    if "share" not in found or found["share"] is None:
+    if found.get("share") is None:
         return f"{found['mean']:.2f} ({found['regret']['share_of_optimum']:.1%})"
     return f"{found['share']:.1%} ± {50 * (found['share_high'] - found['share_low']):.1f}"
 
@@ -93,6 +96,14 @@ def show_configs(out: Path, names: list[str]) -> None:
     report([out / name for name in names], out / "report")
 
 
+def show_baselines() -> None:
+    table("setting of", "against", "`random`", "`heuristic`")
+    for name, opponent in RECOMMENDED.items():
+        game, games = load_config(name).make_game(), MATCHES[name][opponent]
+        found = (measure(game, agent, opponent, games) for agent in ("random", "heuristic"))
+        row(f"`{name}`", opponent, *map(cell, found))
+
+
 def show_pretrained() -> None:
     table("Bistrio", "run rule", "alone: points (share of the optimum)", "against `heuristic`")
     for variant in ("standard", "four_rolls", "set_aside"):
@@ -108,7 +119,7 @@ def show_pretrained() -> None:
 
 
 if __name__ == "__main__":
-    choices = [*MATCHES, "pretrained"]
+    choices = [*MATCHES, "baselines", "pretrained"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*", metavar="NAME", help=", ".join(choices))
     parser.add_argument("--out", type=Path, required=True, metavar="DIR")
@@ -119,5 +130,7 @@ if __name__ == "__main__":
     arguments.out.mkdir(parents=True, exist_ok=True)
     if configs := [name for name in names if name in MATCHES]:
         show_configs(arguments.out, configs)
+    if "baselines" in names:
+        show_baselines()
     if "pretrained" in names:
         show_pretrained()

@@ -12,7 +12,7 @@ from ludi_envs.game import Game
 from ludi_envs.options import whole_number
 from ludi_envs.registry import find_part
 
-NEWEST_VERSION = 1
+NEWEST_VERSION = 2
 
 
 class Shipped(NamedTuple):

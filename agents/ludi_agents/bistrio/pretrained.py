@@ -7,21 +7,26 @@ from ludi_envs.game import Game
 
 MODELS = Path(__file__).with_name("models")
 
-# By variant and run rule. At a table, `bistrio` plays all but `set_aside`.
-_SOLO = {
-    ("standard", "permissive"): "bistrio-solo",
-    ("standard", "purist"): "bistrio-purist",
-    ("four_rolls", "permissive"): "bistrio-rolls",
-    ("four_rolls", "purist"): "bistrio-rolls",
-    ("set_aside", "permissive"): "bistrio-aside",
-    ("set_aside", "purist"): "bistrio-aside-purist",
-}
+_MOST_SOLO_ROUNDS = 16  # `bistrio-solo` learned on one round, and a longer clock misleads it
 
 
 def choose(game: Game, version: int) -> Shipped:
-    known = {name: game.options[name] for name in ("variant", "runs") if version > 1}
-    variant, runs = known.get("variant", "standard"), known.get("runs", "permissive")
-    name = _SOLO[variant, runs] if game.players == 1 or variant == "set_aside" else "bistrio"
     prices = ", ".join(f"{option}={value}" for option, value in game.house_rules.items())
     refusal = prices and f"under the house rules {prices}: it knows only the usual points"
-    return Shipped(MODELS / name, type(game)(known), refusal)
+    if version == 1:
+        name = "bistrio-solo" if game.players == 1 else "bistrio"
+        return Shipped(MODELS / name, type(game)({}), refusal)
+    known = {option: game.options[option] for option in ("variant", "runs")}
+    return Shipped(MODELS / _newest(game), type(game)(known), refusal)
+
+
+def _newest(game: Game) -> str:
+    variant, is_purist = game.options["variant"], game.options["runs"] == "purist"
+    if variant == "set_aside":
+        return "bistrio-aside-purist" if is_purist else "bistrio-aside"
+    if game.players > 1:
+        return "bistrio"
+    if variant == "four_rolls":
+        return "bistrio-rolls"
+    is_long = game.options["rounds"] > _MOST_SOLO_ROUNDS
+    return "bistrio-purist" if is_purist or is_long else "bistrio-solo"
