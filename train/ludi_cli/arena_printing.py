@@ -50,6 +50,8 @@ def print_tournament(results: dict[str, Any], folder: Path) -> None:
         say(console, line, "bold")
     for line in text.warnings(results):
         say(console, line, "bold red")
+    for row in results["skipped"]:
+        say(console, f"{row['name']} did not play: {row['reason']}", "bold red")
     say(console, f"Report: {folder / 'report.html'}")
 
 

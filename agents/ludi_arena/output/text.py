@@ -41,7 +41,6 @@ def warnings(results: Results) -> list[str]:
         f"The first: {row['first_reason']}"
         for row in results["forfeits"]
     ]
-    lines += [f"{row['name']} did not play: {row['reason']}" for row in results["skipped"]]
     if misfit := results["misfit"]:
         ring = itertools.pairwise(misfit["cycle"] + misfit["cycle"][:1])
         cycle = ", ".join(f"{winner} beats {loser}" for winner, loser in ring)
