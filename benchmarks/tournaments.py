@@ -1,4 +1,4 @@
-"""The tables of docs/tournaments.md.
+"""The tables of docs/tournaments.md and docs/competition.md.
 
 python benchmarks/tournaments.py [speed] [workers] [competition] [coverage] [sprt]
 """
@@ -59,6 +59,8 @@ finally:
     both = map(resource.getrusage, (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN))
     print(max(usage.ru_maxrss for usage in both) / (2**20 if sys.platform == "darwin" else 2**10))
 """
+LUCK = "a deal's luck favours"
+FAVOURED = {"none": "nobody", "seat": "the seat", "agent": "the agent"}
 HEURISTIC_POINTS_A_TURN = 18.821283299  # exact, from the odds of every throw
 
 
@@ -145,7 +147,7 @@ def watched(command, folder):
 
 
 def coverage():
-    header("true ratings", "seats", "deals", "luck kept by", "ratings", "pairings", "seats' shares")
+    header("true ratings", "seats", "deals", LUCK, "ratings", "pairings", "seats' shares")
     four, five = [0, 50, 100, 300], [0, 30, 60, 120, 240]
     for elos, seats, deals, luck, mode in (
         ([0, 100], 2, 25, "none", "round_robin"),
@@ -158,7 +160,7 @@ def coverage():
     ):
         held = simulate_coverage(elos, seats, deals, luck, runs=2000, mode=mode)
         ratings = ", ".join(map(str, elos)) + (" (gauntlet)" if mode == "gauntlet" else "")
-        row(ratings, seats, deals, luck, *(f"{share:.1%}" for share in held.values()))
+        row(ratings, seats, deals, FAVOURED[luck], *(f"{share:.1%}" for share in held.values()))
     options = {"regret": False, "players": 1, "rounds": 1}
     runs = [evaluate("Bistrio", "heuristic", 200, seed, **options) for seed in range(2000)]
     held = sum(run["low"] <= HEURISTIC_POINTS_A_TURN <= run["high"] for run in runs) / len(runs)
@@ -166,9 +168,7 @@ def coverage():
 
 
 def sprt():
-    header(
-        "bounds", "luck kept by", "H1 accepted at ELO0", "H0 accepted at ELO1", "games, on average"
-    )
+    header("bounds", LUCK, "H1 accepted at ELO0", "H0 accepted at ELO1", "games, on average")
     for elo0, elo1, luck in (
         (0, 10, "seat"),
         (0, 30, "none"),
@@ -179,7 +179,7 @@ def sprt():
         false_h1, games0 = sprt_outcomes(elo0, elo1, elo0, luck, runs=2000)
         true_h1, games1 = sprt_outcomes(elo0, elo1, elo1, luck, runs=2000, seed=1)
         games = f"{(games0 + games1) / 2:,.0f}"
-        row(f"{elo0}, {elo1}", luck, f"{false_h1:.1%}", f"{1 - true_h1:.1%}", games)
+        row(f"{elo0}, {elo1}", FAVOURED[luck], f"{false_h1:.1%}", f"{1 - true_h1:.1%}", games)
 
 
 def header(*titles):

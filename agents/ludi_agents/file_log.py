@@ -89,10 +89,16 @@ def _hear(event: str, arguments: tuple[Any, ...]) -> None:
 def _users_file(path: Path) -> Path | None:
     if path.parent.name == "__pycache__":
         path = Path(importlib.util.source_from_cache(str(path)))
-    path, home = path.resolve(), Path.home()
+    path = path.resolve()
+    return path if _is_users(path) else None
+
+
+@functools.lru_cache(10_000)  # an agent that is built for each game opens its weights each time
+def _is_users(path: Path) -> bool:
+    home = Path.home()
     is_setting = path.is_relative_to(home) and path.relative_to(home).parts[:1] in _SETTINGS
     is_metadata = any(part.endswith(_METADATA) for part in path.parts[-2:])
     cache = sys.modules.get("ludi_envs.io.cache")
     is_cached = hasattr(cache, "cache_folder") and path.is_relative_to(cache.cache_folder())  # type: ignore[union-attr]
     is_others = is_setting or is_metadata or is_cached or str(path).startswith(_SYSTEM)
-    return None if is_others or is_library(path) else path
+    return not (is_others or is_library(path))

@@ -12,7 +12,7 @@ import warnings
 from collections.abc import Iterator
 from pathlib import Path
 
-from ludi_agents.specs import Spec, module_file, parse_spec
+from ludi_agents.specs import Spec, module_file
 
 _LITTER = {"__MACOSX", "__pycache__", "site-packages", "node_modules", "Thumbs.db", "desktop.ini"}
 _INSTALLED = {"site-packages", "dist-packages"}
@@ -86,11 +86,6 @@ class Sources:
                     for name in (text, f"{text}.py"):
                         for named in named_paths(name, [path.parent, *self._own]):
                             self._add(named, follow=True)
-
-
-def files_of(spec: str | os.PathLike[str] | Spec) -> list[Path]:
-    """The spec's own file, then the modules and data that it leads to."""
-    return Sources(parse_spec(spec)).all_files()
 
 
 def code_folders(spec: Spec) -> list[Path]:

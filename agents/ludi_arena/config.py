@@ -157,23 +157,26 @@ def read_plan(source: Any, agents: Any, settings: Mapping[str, Any]) -> Plan:
     return plan
 
 
-def entries_in(folder: Path, start: Path, taken: Collection[str]) -> list[Entrant]:
-    """The entries of a folder, by name, but for those whose names are `taken` by a listed agent."""
+def entries_in(folder: Path, start: Path, listed: Collection[Entrant]) -> list[Entrant]:
+    """The entries of a folder, by name. A `listed` agent that was given one's name replaces it."""
     if not folder.is_dir():
         raise LudiError(f"there is no folder of entries {folder}")
     entrants: dict[str, Entrant] = {}
+    taken = {entrant.name for entrant in listed}
+    chosen = {entrant.name for entrant in listed if entrant.name != entrant.agent}
     for path in sorted(folder.iterdir()):
         if is_litter(path.name) or os.path.lexists(path / PLAN_FILE):
             continue
         if path.is_dir() or path.suffix.lower() in (".py", ".zip"):
             name = _plain(path.name if path.is_dir() else path.stem) or "#"
-            if name in entrants:
-                message = f"two entries are called {name}: {path.name} gets a number after its name"
+            if name in chosen:
+                continue
+            own, given = _unique(name, {*entrants, *taken}), relative_path(path, start)
+            if own != name:
+                message = f"two entrants are called {name}, so {path.name} plays as {own}"
                 warnings.warn(printable(message), LudiWarning, stacklevel=2)
-            if name not in taken:
-                name, given = _unique(name, {*entrants, *taken}), relative_path(path, start)
-                given = given if "/" in given else f"./{given}"
-                entrants[name] = Entrant(name, given, str(path), is_entry=True)
+            given = given if "/" in given else f"./{given}"
+            entrants[own] = Entrant(own, given, str(path), is_entry=True)
         elif path.suffix.lower() in _UNREAD_ENTRIES:
             message = f"{path.name} is left out: an entry is a folder, a .py file or a .zip"
             warnings.warn(printable(message), LudiWarning, stacklevel=2)
@@ -224,7 +227,7 @@ def _entrants(document: Document, listed: list[Listed], entries: Path | None) ->
         resolved = _resolved(item.agent, configs.folder_of(document, "agents"))
         entrants[name] = Entrant(name, item.agent, resolved, place=place)
     with document.placing("entries"):
-        found = entries_in(entries, Path.cwd(), entrants) if entries else []
+        found = entries_in(entries, Path.cwd(), entrants.values()) if entries else []
     if not 2 <= (count := len(listed) + len(found)) <= MAX_ENTRANTS:
         raise document.error(
             ["agents"],

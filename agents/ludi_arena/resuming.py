@@ -38,7 +38,7 @@ def stored_plan(folder: Path, settings: Mapping[str, Any], replaced: Collection[
     entries = {entrant.name: entrant for entrant in old.entrants if entrant.is_entry}
     plan.entries, plan.folder = plan.entries or old.entries, old.folder
     if plan.entries and (replaced or "entries" in settings) and Path(plan.entries).is_dir():
-        for entry in entries_in(Path(plan.entries), Path(plan.folder), {e.name for e in listed}):
+        for entry in entries_in(Path(plan.entries), Path(plan.folder), listed):
             if entry.name in replaced or "entries" in settings:
                 entries[entry.name] = entry
     plan.entrants = listed + [entries[name] for name in sorted(entries)]

@@ -13,10 +13,11 @@ import pytest
 from arena.support import records, untimed
 from cases import write_files
 from ludi_arena import evaluate, run_tournament
+from ludi_arena.config import read_plan
 from ludi_arena.faults import without_paths
 from ludi_arena.plan import Plan
 from ludi_cli.main import main
-from ludi_envs import LudiError
+from ludi_envs import LudiError, LudiWarning
 
 DRAWS = """
 import numpy as np
@@ -58,6 +59,13 @@ def compete(out="cup", **settings):
 
 def resume(**settings):
     return untimed(run_tournament(out="cup", resume=True, workers=1, **settings))
+
+
+def test_an_entry_is_left_out_only_for_an_agent_that_was_given_its_name():
+    write_files("subs", {"ann/a.py": BANKS, "random.py": BANKS, "notes.txt": "", ".hidden.py": ""})
+    with pytest.warns(LudiWarning, match=r"random\.py plays as random#2"):
+        plan = read_plan("Bistrio", ["random", "ann=subs/ann/a.py:act"], {"entries": "subs"})
+    assert plan.names == ["random", "ann", "random#2"]
 
 
 def test_no_entrant_can_affect_another():

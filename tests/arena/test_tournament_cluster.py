@@ -8,6 +8,7 @@ import sys
 import pytest
 
 from arena.support import ENTRANTS, logged, records, stored, untimed, wait_for
+from cases import write_files
 from ludi_arena import run_tournament
 from ludi_arena.workers import cluster
 from ludi_envs import LudiError
@@ -34,15 +35,14 @@ PROJECT = {
     "weights.txt": "0",
     "mine.py": "class Agent:\n def act(self, o, m): return int(m.argmax())",
 }
+ENTRY = "def {}(obs, mask): return int(open('data/w').read())\n"
 SPECS = ["pupil/agent.py:Agent(weights='weights.txt')", "mine:Agent"]
 
 
 @pytest.fixture
 def project(tmp_path, monkeypatch):
     folder = tmp_path / "project"
-    for name, text in (PROJECT | {"pupil/diary.txt": "private", "other.py": ""}).items():
-        (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        (folder / name).write_text(text)
+    write_files(folder, PROJECT | {"pupil/diary.txt": "private", "other.py": ""})
     monkeypatch.chdir(folder)
     return folder
 
@@ -93,8 +93,12 @@ def test_a_cluster_gives_the_same_games_with_shipped_files_and_lost_workers(
     shutil.copy(ENTRANTS, project)
     # The log does not exist yet, so it is not shipped: the workers write to the test's own.
     gated = f"entrants.py:Gated(log='{log}')"
-    agents = ["heuristic", *SPECS, gated, "entrants.py:Stateful", "random"]
-    command = [sys.executable, "-m", "ludi_cli", "tournament", "bistrio", *agents, "--games=40"]
+    agents = ["heuristic", *SPECS, gated, "entrants.py:Stateful"]
+    one, other = ENTRY.format("one"), ENTRY.format("other")
+    write_files("subs", {"ann/a.py": one, "ann/data/w": "0", "two.py": one + other})
+    shutil.make_archive("subs/zipped", "zip", "subs", "ann")
+    command = [sys.executable, "-m", "ludi_cli", "tournament", "bistrio", *agents, "--games=34"]
+    command += ["--entries=subs", "--skip-broken"]
     with subprocess.Popen([*command, f"--ray={ray_cluster.address}", f"--out={out}"]) as process:
         try:
             wait_for((out / "tournament.json").exists)
@@ -107,7 +111,8 @@ def test_a_cluster_gives_the_same_games_with_shipped_files_and_lost_workers(
         finally:
             process.kill()
     hidden.rename(project / "pupil")
-    here = run_tournament("bistrio", agents, games=40, workers=1, out=tmp_path / "here")
-    assert here["forfeits"] == []
+    settings = {"games": 34, "entries": "subs", "skip_broken": True}
+    here = run_tournament("bistrio", agents, workers=1, out=tmp_path / "here", **settings)
+    assert (here["forfeits"], [row["name"] for row in here["skipped"]]) == ([], ["two"])
     assert stored(out) == untimed(here)
     assert records(out) == records(tmp_path / "here")
