@@ -9,9 +9,11 @@ from cases import playout
 from ludi_agents import make_agent
 from ludi_agents.pretrained import check_pretrained, shipped_model
 from ludi_arena import evaluate
+from ludi_arena.plan import load_plan
 from ludi_envs import LudiError, make_game
 from ludi_envs.errors import LudiWarning
 from ludi_train.config import load_config
+from release.support import RELEASES
 
 FLOORS = {"standard": 0.95, "four_rolls": 0.95, "set_aside": 0.9}
 BISTRIO = [
@@ -77,6 +79,11 @@ def test_version_1_is_the_released_agent_and_says_where_it_is_lost():
         make_agent("pretrained(version=1)", make_game("PictoRace", variant="small"))
     with pytest.raises(LudiError, match="version must be"):
         make_agent("pretrained(version=3)", GAMES[0])
+
+
+def test_a_released_tournament_goes_on_with_version_1():
+    plan = load_plan(RELEASES[0] / "tournaments" / "pretrained")
+    assert [entrant.resolved for entrant in plan.entrants] == ["pretrained(version=1)", "heuristic"]
 
 
 def test_house_rules_are_refused_or_warned_of_by_name():

@@ -214,9 +214,12 @@ def _check_observations(data: dict[str, Any], model: Model) -> str:
     always_kept = "replay_buffer_class" in data  # by off-policy algorithms
     if not seen and data.get("_last_original_obs") and not always_kept:
         return "was trained under VecNormalize, perhaps on normalised observations"
+    highs = set(space.get("high", "").strip("[]").split()) - {"..."}
+    if model.observation == "flat" and len(highs) == 1:  # values clipped to it still look whole
+        in_range &= bool(float(highs.pop()) >= model.game.layout.high.max())
     bounds = [(space[end], str(getattr(plain, end))) for end in ("low", "high") if end in space]
     if not in_range or not (seen or all(own.split() == ours.split() for own, ours in bounds)):
-        return "was trained on observations with other bounds, such as normalised or rescaled ones"
+        return "was trained on observations with other bounds, such as normalised or clipped ones"
     return ""
 
 

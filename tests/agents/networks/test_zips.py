@@ -216,7 +216,10 @@ def test_normalised_rewards_are_no_fault_and_a_doubt_is_a_warning(tmp_path):
     model.save(tmp_path / "unseen", exclude=["_last_obs"])
     rescaled = wrappers.RescaleObservation(gym.make("Bistrio-v0"), np.float32(-1), np.float32(1))
     MaskablePPO("MlpPolicy", rescaled).save(tmp_path / "rescaled")
-    for name in ("unseen", "rescaled"):
+    space = gym.spaces.Box(0, 1, (BISTRIO.layout.size,))
+    clipped = wrappers.TransformObservation(gym.make("Bistrio-v0"), lambda x: x.clip(0, 1), space)
+    MaskablePPO("MlpPolicy", clipped, **SHORT).learn(8).save(tmp_path / "clipped")
+    for name in ("unseen", "rescaled", "clipped"):
         with pytest.warns(LudiWarning, match="normalised"):
             make_agent(tmp_path / f"{name}.zip", BISTRIO)
 
