@@ -11,7 +11,6 @@ from ludi_envs.bistrio.constants import HAND_INDEX, MAX_PLAYERS, N_ACTIONS
 from ludi_envs.bistrio.game import Bistrio
 from ludi_envs.bistrio.observation import LAYOUT, POINTS_UNIT, ROUNDS_UNIT
 from ludi_envs.envs.buffers import Recycler
-from ludi_envs.game import Game
 from ludi_envs.jit.compilation import compiled
 
 # The first columns of a standing. Points count in `POINTS`.
@@ -75,7 +74,7 @@ class KeptDice:
 
     action_size = 3 * KEPT_FACES.shape[1]
 
-    def __init__(self, game: Game) -> None:
+    def __init__(self, game: Bistrio) -> None:
         self.levels = score_levels(game)
         self.context_size = len(self.levels) + STANDING_SIZE
 
@@ -96,7 +95,7 @@ class Odds:
     The context gains, for each score, the best chance that any one reroll has of it.
     """
 
-    def __init__(self, game: Game) -> None:
+    def __init__(self, game: Bistrio) -> None:
         self._game, self.levels = game, score_levels(game)
         self.action_size = len(self.levels)
         self.context_size = 2 * len(self.levels) + STANDING_SIZE

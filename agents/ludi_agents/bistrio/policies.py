@@ -26,6 +26,7 @@ from ludi_agents.bistrio.triple_product import TripleProduct
 from ludi_agents.networks.policies import FORBIDDEN, ScoringPolicy
 from ludi_agents.networks.wrappers import FEATURE_LIMIT
 from ludi_envs.bistrio.constants import BANK
+from ludi_envs.bistrio.game import Bistrio
 
 # A lone player's returns are points, which are far larger than a fresh network's outputs.
 _SOLO_VALUE_SCALE = 16
@@ -49,6 +50,7 @@ class DicePolicy(ScoringPolicy):
         LudiError: The observations are not those of the game that `rules` describes.
     """
 
+    game: Bistrio
     game_id = "Bistrio-v0"
     sizes = ("rank",)
 
@@ -59,7 +61,7 @@ class DicePolicy(ScoringPolicy):
     def build_layers(self) -> None:
         inputs = KeptDice(self.game).context_size
         self.keep_net = self.perceptron(KEPT_FACES.shape[1], self.rank, gain=1)
-        self.actor = self.perceptron(inputs, self.rank + 1, gain=0.01)
+        self.actor: nn.Module = self.perceptron(inputs, self.rank + 1, gain=0.01)
         self.critic = self.perceptron(inputs + 1, 1, gain=1)
 
     def assess(self, observations: np.ndarray) -> tuple[torch.Tensor, torch.Tensor]:
@@ -153,6 +155,7 @@ class OddsPolicy(ScoringPolicy):
         LudiError: The observations are not those of the game that `rules` describes.
     """
 
+    game: Bistrio
     game_id = "Bistrio-v0"
 
     # Good rerolls differ by a few points of chance, which must still part their logits.

@@ -113,7 +113,7 @@ def architecture(name: str, game: Game) -> Architecture:
     return policies_of(game)[policy_name(name, game)]
 
 
-def observation_form(name: str, form: object, game: Game) -> str:
+def observation_form(name: str, form: Any, game: Game) -> str:
     """The form of observation that `form` means, which must be one that the policy reads."""
     chosen, needed = game.form(form).name, architecture(name, game).observation
     if needed not in (None, chosen):

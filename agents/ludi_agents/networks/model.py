@@ -168,7 +168,7 @@ def read_model(folder: Path, trust_code: bool = False) -> Model:
     if described.get("algo") == "search":
         raise LudiError(f"{folder} holds a value learned by algo: search, and no policy for PPO")
     try:
-        game = game_class(described.get("game")).from_stored(described.get("rules"))
+        game = game_class(described.get("game", "")).from_stored(described.get("rules"))
         policy = policy_name(described.get("policy"), game)
         form = observation_form(policy, described.get("form", "flat"), game)
         if described.get("observation") != _fields(game, form):
