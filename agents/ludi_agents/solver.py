@@ -103,13 +103,8 @@ class BaseSolver(ABC):
         raise OutOfReachError(f"{self.game.title} has no estimates")
 
     def judge_by_estimate(self, states: State, actions: np.ndarray) -> Verdicts:
-        verdicts = Verdicts(np.empty(len(states), np.int64), np.empty(len(states)))
-        for row, action in enumerate(actions.tolist()):
-            moves = self.estimate(states[row], action).moves
-            played = next(move for move in moves if move.action == action)
-            verdicts.best_actions[row] = moves[0].action
-            verdicts.losses[row] = moves[0].value - played.value
-        return verdicts
+        """As `judge` does, but by `expert`'s values, and for decisions in any order."""
+        raise OutOfReachError(f"{self.game.title} has no estimates")
 
 
 def find_solver(game: Game) -> BaseSolver:

@@ -48,7 +48,7 @@ def compare(
         vary: Rule options, each with a list of its values. At most 64 combinations are allowed.
         agent: The spec of the strong agent, which plays itself and `heuristic`.
         games: How many games each rule set gets in each of those two matches. The default is the
-            game's own, which takes a minute or less a rule set.
+            game's own: 1,000 in Bistrio, and 100 in Picto Race.
         seed: Fixes the deals, which all the rule sets share as far as their rules allow.
         out: A new folder for the records and reports. Without one, no file is kept.
         workers: How many games are played at once; by default, one for each core.
@@ -89,6 +89,7 @@ def run_request(
         request = request.continuing(load_request(folder), folder)
     matches = [_matches(request, rule_set, folder) for rule_set in rule_sets]
     total = sum(Schedule(plan).games for pair in matches for plan in pair.values())
+    samples = []
     with claim_folder(folder):
         must_resume(folder, REQUEST_FILE, "comparison", resume)
         request.save(folder)
@@ -96,10 +97,11 @@ def run_request(
             for pair in matches:
                 for path, plan in pair.items():
                     play_plan(plan, path, workers, True, ray, advance)
-        samples = [
-            read_samples(rule_set.game, request.games, *pair, _exact(request, rule_set.game))
-            for rule_set, pair in zip(rule_sets, matches, strict=True)
-        ]
+        solved = [_exact(request, rule_set.game) for rule_set in rule_sets]
+        with progress_bar("Measuring", len(rule_sets), shown=progress) as advance:
+            for rule_set, (self_play, skill), exact in zip(rule_sets, matches, solved, strict=True):
+                samples.append(read_samples(rule_set.game, request.games, self_play, skill, exact))
+                advance(1)
         results = report.summarise(request, rule_sets, samples)
         report.write_files(results, folder)
     return results
