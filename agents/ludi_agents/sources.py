@@ -123,7 +123,7 @@ def read_code(path: Path) -> ast.Module:
 
 def files_in(folder: Path) -> Iterator[Path]:
     """The files under a folder, in order, without litter."""
-    seen = set()
+    seen: set[Path] = set()
     for parent, folders, names in os.walk(folder, followlinks=True):
         real, is_environment = Path(parent).resolve(), "pyvenv.cfg" in names and bool(seen)
         if is_environment or real in seen:  # a link may lead in a circle

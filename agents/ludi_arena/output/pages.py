@@ -37,7 +37,7 @@ def render_page(template: str, folder: str = "", /, **values: Any) -> str:
 def csv_text(rows: Sequence[Mapping[str, Any]]) -> str:
     """Rows that have the same keys, under a header."""
     sheet = io.StringIO()
-    lines = [rows[0].keys(), *(row.values() for row in rows)]
+    lines = [list(rows[0]), *(list(row.values()) for row in rows)]
     csv.writer(sheet).writerows(map(_cell, line) for line in lines)
     return sheet.getvalue()
 
