@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import Any
 
 from ludi_agents.builtin import BUILT_IN
-from ludi_agents.entries import locate
-from ludi_agents.recipe import Recipe, check_options, parameters_of
 from ludi_agents.specs import Spec, parse_spec
+from ludi_agents.user_code.entries import locate
+from ludi_agents.user_code.recipe import Recipe, check_options, parameters_of
 from ludi_envs.errors import LudiError, require_extra, shown
 from ludi_envs.game import Game
 from ludi_envs.protocol import Agent, as_agent

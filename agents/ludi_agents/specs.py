@@ -173,7 +173,7 @@ def _on_disk(text: str, folder: Path = Path(), ending: str = "") -> Path:
 
 def _provides(folder: Path, module: str) -> bool:
     """Whether `module` is to come from `folder`: Python's own path is searched first."""
-    from ludi_agents.user_code import own_path
+    from ludi_agents.user_code.importing import own_path
 
     elsewhere = [entry for entry in own_path() if Path(entry).resolve() not in (folder, Path.cwd())]
     found = PathFinder.find_spec(module.partition(".")[0], elsewhere)

@@ -12,9 +12,9 @@ from typing import Annotated, Any, Literal
 from pydantic import BeforeValidator, Field
 
 from ludi_agents.factory import game_of
-from ludi_agents.sources import is_litter
 from ludi_agents.specs import Spec, parse_spec, relative_path
-from ludi_agents.user_code import module_origin
+from ludi_agents.user_code.importing import module_origin
+from ludi_agents.user_code.sources import is_litter
 from ludi_arena.plan import PLAN_FILE, Entrant, Plan
 from ludi_arena.schedule import Schedule
 from ludi_envs import configs

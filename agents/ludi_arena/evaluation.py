@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from ludi_agents.factory import game_of
-from ludi_agents.generators import global_generators_kept
+from ludi_agents.user_code.generators import global_generators_kept
 from ludi_arena.guard import Clock
 from ludi_arena.match import Games, play_out
 from ludi_arena.players import LocalPlayer

@@ -4,7 +4,7 @@ import re
 import traceback
 from typing import NamedTuple
 
-from ludi_agents import user_code
+from ludi_agents.user_code import importing
 from ludi_envs.errors import printable
 
 MAX_REASON_LENGTH = 300
@@ -33,14 +33,14 @@ def fault_of(error: BaseException, when: str = "") -> Fault:
     if isinstance(error, Overtime):
         return Fault("timeout", str(error))
     cause = one_line(" ".join(traceback.format_exception_only(error)))
-    place = printable(user_code.place(error))
+    place = printable(importing.place(error))
     return Fault("error", f"raised {cause}{place}{when}", traceback_of(error))
 
 
 def traceback_of(error: BaseException) -> str:
     """As Python would print it, from the user's own code on; nothing if that had no part in it."""
     step = error.__traceback__
-    while step and not user_code.is_users(step.tb_frame):
+    while step and not importing.is_users(step.tb_frame):
         step = step.tb_next
     if not (step or isinstance(error, SyntaxError)):
         return ""

@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from ludi_agents.entries import runs_code
-from ludi_agents.generators import seed_global_generators
-from ludi_agents.recipe import Recipe
 from ludi_agents.specs import Spec
+from ludi_agents.user_code.entries import runs_code
+from ludi_agents.user_code.generators import seed_global_generators
+from ludi_agents.user_code.recipe import Recipe
 from ludi_arena.faults import Fault, fault_of, one_line
 from ludi_envs.errors import LudiError, shown
 from ludi_envs.protocol import plain_action

@@ -6,8 +6,8 @@ from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from ludi_agents.identity import Identity
 from ludi_agents.specs import parse_spec, relative_path
+from ludi_agents.user_code.identity import Identity
 from ludi_envs.errors import LudiError
 from ludi_envs.game import Game
 from ludi_envs.io.formats import check_format

@@ -4,8 +4,8 @@ from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
-from ludi_agents.entries import locate, runs_code
 from ludi_agents.specs import Spec, parse_spec
+from ludi_agents.user_code.entries import locate, runs_code
 from ludi_arena.faults import Fault, Overtime, fault_of
 from ludi_arena.guard import Clock, Guard, Move, builder
 from ludi_envs.agent import ask, is_keyed

@@ -6,9 +6,9 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from ludi_agents.identity import changes
 from ludi_agents.specs import parse_spec
-from ludi_agents.user_code import module_origin
+from ludi_agents.user_code.identity import changes
+from ludi_agents.user_code.importing import module_origin
 from ludi_arena.config import entries_in, read_plan
 from ludi_arena.plan import Entrant, Plan, load_plan
 from ludi_arena.schedule import Schedule

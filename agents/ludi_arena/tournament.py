@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from ludi_agents.identity import Identity, changes, completed
+from ludi_agents.user_code.identity import Identity, changes, completed
 from ludi_arena import resuming
 from ludi_arena.config import read_plan
 from ludi_arena.output.reports import write_reports

@@ -11,7 +11,8 @@ import numpy as np
 import pytest
 
 from cases import write_files
-from ludi_agents import archives, make_agent
+from ludi_agents import make_agent
+from ludi_agents.user_code import archives
 from ludi_arena import evaluate
 from ludi_envs import LudiError, make_game
 

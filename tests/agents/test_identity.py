@@ -7,7 +7,7 @@ import pytest
 
 from cases import write_files
 from ludi_agents import make_agent
-from ludi_agents.identity import changes, identify
+from ludi_agents.user_code.identity import changes, identify
 from ludi_envs import make_game
 
 GAME = make_game("Bistrio")

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 import torch
 
-from ludi_agents.generators import global_generators_kept, seed_global_generators
 from ludi_agents.networks.agent import torch_threads
+from ludi_agents.user_code.generators import global_generators_kept, seed_global_generators
 from ludi_envs.agent import Agent
 from ludi_envs.errors import LudiError
 from ludi_envs.io.tensors import Arrays

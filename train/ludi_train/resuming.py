@@ -5,8 +5,8 @@ from dataclasses import replace
 from pathlib import Path, PureWindowsPath
 from typing import Any, TypeVar
 
-from ludi_agents.identity import changes, identify
 from ludi_agents.specs import change_texts, parse_spec
+from ludi_agents.user_code.identity import changes, identify
 from ludi_envs.errors import LudiError, shown
 from ludi_envs.io.documents import Document, KeyPath
 from ludi_train.checkpoint import Checkpoint

@@ -17,7 +17,6 @@ import torch
 from gymnasium.spaces import Discrete
 from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
 
-from ludi_agents.generators import global_generators_kept
 from ludi_agents.networks import user_classes
 from ludi_agents.networks.agent import NetworkAgent
 from ludi_agents.networks.architectures import (
@@ -29,6 +28,7 @@ from ludi_agents.networks.architectures import (
 from ludi_agents.networks.normalization import Normalization, NormalizeOptions
 from ludi_agents.networks.user_classes import UserCode
 from ludi_agents.specs import parse_spec
+from ludi_agents.user_code.generators import global_generators_kept
 from ludi_envs.configs import validate
 from ludi_envs.errors import LudiError, LudiWarning, shown
 from ludi_envs.game import Game

@@ -16,11 +16,11 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from ludi_agents import user_code
 from ludi_agents.networks import architectures
 from ludi_agents.networks.architectures import is_class_spec
-from ludi_agents.sources import Sources
 from ludi_agents.specs import parse_spec
+from ludi_agents.user_code import importing
+from ludi_agents.user_code.sources import Sources
 from ludi_envs.configs import validate
 from ludi_envs.errors import LudiError, printable, shown
 from ludi_envs.game import Game
@@ -129,7 +129,7 @@ class UserCode:
         self.check_trusted()
         for key, spec in self._specs.items():
             if key not in self._classes:
-                kind, base = user_code.load_class(spec), pkgutil.resolve_name(_BASES[key])
+                kind, base = importing.load_class(spec), pkgutil.resolve_name(_BASES[key])
                 if not (isinstance(kind, type) and issubclass(kind, base)):
                     needed = "MaskableActorCriticPolicy" if key == "policy" else base.__name__
                     raise LudiError(
@@ -179,9 +179,9 @@ class UserCode:
         try:
             yield
         except (Exception, SystemExit) as error:
-            if isinstance(error, LudiError | OSError) and not user_code.place(error):
+            if isinstance(error, LudiError | OSError) and not importing.place(error):
                 raise
-            if not (place := user_code.place(error) or self._place()):
+            if not (place := importing.place(error) or self._place()):
                 raise
             words = printable(textwrap.shorten(str(error), _MAX_ERROR_LENGTH, placeholder=" …"))
             raise LudiError(f"{type(error).__name__}: {words}{place}") from error
@@ -200,7 +200,7 @@ class UserCode:
         spec = self._specs[key]
         if not spec.module:
             return {key: Path(spec.source).resolve()}
-        origin, name = user_code.module_origin(spec), spec.module[1]
+        origin, name = importing.module_origin(spec), spec.module[1]
         if origin is None or origin.resolve() not in self._files:
             return {}
         return {key: origin.resolve().parents[name.count(".") + (origin.stem == "__init__")] / name}

@@ -11,9 +11,9 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
-from ludi_agents.entries import locate
-from ludi_agents.sources import Sources, files_in
 from ludi_agents.specs import Spec, change_texts, parse_spec
+from ludi_agents.user_code.entries import locate
+from ludi_agents.user_code.sources import Sources, files_in
 from ludi_envs.errors import LudiError
 
 MAX_BYTES = 1_000_000_000

@@ -12,7 +12,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from ludi_agents.import_hooks import when_imported
+from ludi_agents.user_code.import_hooks import when_imported
 from ludi_arena.faults import Overtime
 from ludi_arena.guard import Clock
 

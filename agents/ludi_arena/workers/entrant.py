@@ -11,12 +11,12 @@ from typing import Any
 
 import numpy as np
 
-from ludi_agents import user_code
-from ludi_agents.file_log import FileLog, logging_files
-from ludi_agents.generators import seed_module_generators, seed_unseeded_generators
-from ludi_agents.identity import AgentFiles, Identity
-from ludi_agents.sources import code_folders
 from ludi_agents.specs import Spec
+from ludi_agents.user_code import importing
+from ludi_agents.user_code.file_log import FileLog, logging_files
+from ludi_agents.user_code.generators import seed_module_generators, seed_unseeded_generators
+from ludi_agents.user_code.identity import AgentFiles, Identity
+from ludi_agents.user_code.sources import code_folders
 from ludi_arena.faults import Fault
 from ludi_arena.guard import Guard, Move, builder
 from ludi_arena.workers.clock import MoveClock
@@ -59,13 +59,13 @@ class EntrantProgram:
         self._for_good.enter_context(logging_files(self._files.log))
         sys.argv[:] = [spec.source]
         if spec.attribute:
-            self._for_good.enter_context(user_code.as_main(user_code.module_name(spec)))
-        if user_code.imports_first(spec):
+            self._for_good.enter_context(importing.as_main(importing.module_name(spec)))
+        if importing.imports_first(spec):
             sys.path[:0] = map(str, code_folders(spec))
         seed_unseeded_generators(0)
         build = self._clock.call(0, builder, spec, self._game, True)
         self._guard = self._clock.call(0, Guard, build, self._clock)
-        self._modules = user_code.users_modules()
+        self._modules = importing.users_modules()
         return Loaded(identity=self.identity())
 
     @functools.cache  # noqa: B019 - it lives as long as the process

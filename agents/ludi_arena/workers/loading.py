@@ -4,8 +4,8 @@ import warnings
 from collections.abc import Callable
 from typing import NamedTuple
 
-from ludi_agents.identity import Identity
 from ludi_agents.specs import Spec
+from ludi_agents.user_code.identity import Identity
 from ludi_arena.faults import one_line, traceback_of
 from ludi_envs.errors import LudiWarning
 

@@ -15,7 +15,7 @@ from concurrent.futures import Future
 from pathlib import Path
 from typing import IO, Any
 
-from ludi_agents.user_code import own_path
+from ludi_agents.user_code.importing import own_path
 from ludi_arena.faults import Fault, one_line
 from ludi_arena.workers.bundle import Workspace
 from ludi_arena.workers.clock import DEADLINE, MOVES, PAGE_BYTES, Timeouts, open_page

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ludi_agents.identity import Identity
+from ludi_agents.user_code.identity import Identity
 from ludi_arena.match import Games, play_out
 from ludi_arena.players import Player
 from ludi_arena.schedule import Job, seating

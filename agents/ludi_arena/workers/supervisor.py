@@ -13,8 +13,8 @@ from typing import Any
 
 import numpy as np
 
-from ludi_agents.entries import locate, runs_code
 from ludi_agents.specs import Spec, parse_spec
+from ludi_agents.user_code.entries import locate, runs_code
 from ludi_arena.faults import Fault
 from ludi_arena.guard import Move
 from ludi_arena.plan import Plan

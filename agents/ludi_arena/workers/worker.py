@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from ludi_agents.identity import Identity, identify
 from ludi_agents.specs import Spec
+from ludi_agents.user_code.identity import Identity, identify
 from ludi_arena.guard import Clock, Move
 from ludi_arena.players import LocalPlayer
 from ludi_arena.schedule import Job

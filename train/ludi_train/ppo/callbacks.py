@@ -5,8 +5,8 @@ from typing import Any
 from stable_baselines3.common.callbacks import BaseCallback, CallbackList, ConvertCallback
 from stable_baselines3.common.logger import KVWriter
 
-from ludi_agents import user_code
 from ludi_agents.specs import parse_spec
+from ludi_agents.user_code import importing
 from ludi_envs.errors import LudiError, shown
 from ludi_train.config import warn
 
@@ -58,11 +58,11 @@ class Figures(KVWriter):
 
 def _build(text: str) -> BaseCallback:
     spec = parse_spec(text)
-    kind = user_code.load_class(spec)
+    kind = importing.load_class(spec)
     try:
         callback = kind(**spec.options)
     except (Exception, SystemExit) as error:
-        raise user_code.failure(spec, error) from error
+        raise importing.failure(spec, error) from error
     if not isinstance(callback, BaseCallback):
         raise LudiError(
             f"cannot use {spec}: a callback must extend Stable-Baselines3's BaseCallback"

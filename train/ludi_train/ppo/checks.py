@@ -7,8 +7,8 @@ import torch
 from gymnasium.spaces import Dict
 from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
 
-from ludi_agents.generators import global_generators_kept, seed_global_generators
 from ludi_agents.networks.model import Model
+from ludi_agents.user_code.generators import global_generators_kept, seed_global_generators
 from ludi_envs.errors import LudiError
 from ludi_envs.io.memory import require_memory
 from ludi_train.ppo.config import PpoConfig

@@ -13,12 +13,12 @@ from stable_baselines3.common.logger import Logger
 from stable_baselines3.common.utils import FloatSchedule
 from stable_baselines3.common.vec_env import VecEnvWrapper, VecMonitor
 
-from ludi_agents.generators import global_generators_kept
 from ludi_agents.networks.architectures import is_class_spec
 from ludi_agents.networks.loading import find_model
 from ludi_agents.networks.model import Model, Weights, copy_weights
 from ludi_agents.networks.normalization import Normalization
 from ludi_agents.networks.user_classes import UserCode
+from ludi_agents.user_code.generators import global_generators_kept
 from ludi_envs.agent import Agent
 from ludi_envs.errors import LudiError, LudiWarning
 from ludi_envs.io.tensors import Arrays

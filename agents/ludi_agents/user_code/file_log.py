@@ -13,7 +13,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from ludi_agents.sources import is_library
+from ludi_agents.user_code.sources import is_library
 
 FileLog = dict[Path, str]
 """Each file's digest, or `WRITTEN`: what an agent writes is its output, and no part of it."""

@@ -8,9 +8,9 @@ from collections.abc import Callable, Collection, Iterator
 from pathlib import Path
 from typing import Any
 
-from ludi_agents import user_code
-from ludi_agents.sources import Sources, code_folders
 from ludi_agents.specs import Spec
+from ludi_agents.user_code import importing
+from ludi_agents.user_code.sources import Sources, code_folders
 from ludi_envs.errors import LudiError, unknown_name
 from ludi_envs.protocol import Agent, FunctionAgent
 
@@ -24,8 +24,8 @@ class Recipe:
         self._home, self._opens_files = (None, False) if stays else _home(spec)
         if isinstance(given, Spec):
             with contextlib.chdir(self._home) if self._home else contextlib.nullcontext():
-                self._target = user_code.load_class(spec)
-            self._module = user_code.module_name(spec)
+                self._target = importing.load_class(spec)
+            self._module = importing.module_name(spec)
         else:
             self._target, self._module = given, given.__module__
         self._parameters = parameters_of(self._target)
@@ -40,7 +40,7 @@ class Recipe:
             with _surroundings(self._home, self._module):
                 agent = self._make(arguments)
         except (Exception, SystemExit) as error:
-            raise user_code.failure(spec, error) from error
+            raise importing.failure(spec, error) from error
         if not callable(getattr(agent, "act", None)):
             raise LudiError(f"cannot load {spec}: it has no act(observation, action_mask) method")
         return _AtHome(agent, self._home, self._module) if self._opens_files else agent
@@ -108,7 +108,7 @@ def _home(spec: Spec) -> tuple[Path | None, bool]:
 
 @contextlib.contextmanager
 def _surroundings(home: Path | None, module: str) -> Iterator[None]:
-    with contextlib.chdir(home) if home else contextlib.nullcontext(), user_code.as_main(module):
+    with contextlib.chdir(home) if home else contextlib.nullcontext(), importing.as_main(module):
         yield
 
 

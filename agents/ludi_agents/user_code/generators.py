@@ -8,7 +8,7 @@ from types import ModuleType
 
 import numpy as np
 
-from ludi_agents.import_hooks import when_imported
+from ludi_agents.user_code.import_hooks import when_imported
 
 
 def seed_global_generators(seed: int) -> None:

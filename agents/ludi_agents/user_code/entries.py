@@ -9,10 +9,10 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from ludi_agents import archives
-from ludi_agents.file_log import digest
-from ludi_agents.sources import Sources, files_in, is_litter, read_code
 from ludi_agents.specs import Spec, relative_path
+from ludi_agents.user_code import archives
+from ludi_agents.user_code.file_log import digest
+from ludi_agents.user_code.sources import Sources, files_in, is_litter, read_code
 from ludi_envs.errors import LudiError, printable, unknown_name
 
 _MAX_NESTING = 2  # of zips in zips

@@ -9,8 +9,8 @@ import tempfile
 import zipfile
 from pathlib import Path
 
-from ludi_agents.file_log import digest
-from ludi_agents.sources import is_litter
+from ludi_agents.user_code.file_log import digest
+from ludi_agents.user_code.sources import is_litter
 from ludi_envs.errors import LudiError, shown
 
 MAX_BYTES = 1_000_000_000

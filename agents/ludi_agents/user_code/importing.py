@@ -14,9 +14,16 @@ from pathlib import Path
 from types import FrameType, ModuleType
 from typing import Any, NamedTuple
 
-from ludi_agents.file_log import WRITTEN, FileLog, digest, is_settled, logging_files, open_logs
-from ludi_agents.sources import Sources, code_folders, is_library
 from ludi_agents.specs import Spec, module_file
+from ludi_agents.user_code.file_log import (
+    WRITTEN,
+    FileLog,
+    digest,
+    is_settled,
+    logging_files,
+    open_logs,
+)
+from ludi_agents.user_code.sources import Sources, code_folders, is_library
 from ludi_envs.errors import LudiError, printable, unknown_name
 
 _LOGS = (".log", ".txt", ".csv", ".jsonl")  # these count only if the import itself reads them

@@ -13,13 +13,13 @@ from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
 from typing import TYPE_CHECKING, Any
 
-from ludi_agents import user_code
-from ludi_agents.entries import locate
-from ludi_agents.file_log import WRITTEN, FileLog, digest, logging_files
-from ludi_agents.generators import global_generators_kept
-from ludi_agents.recipe import Recipe
-from ludi_agents.sources import Sources, code_folders, files_in, named_paths
 from ludi_agents.specs import Spec, change_texts, parse_spec, relative_path
+from ludi_agents.user_code import importing
+from ludi_agents.user_code.entries import locate
+from ludi_agents.user_code.file_log import WRITTEN, FileLog, digest, logging_files
+from ludi_agents.user_code.generators import global_generators_kept
+from ludi_agents.user_code.recipe import Recipe
+from ludi_agents.user_code.sources import Sources, code_folders, files_in, named_paths
 
 if TYPE_CHECKING:
     from ludi_envs.game import Game
@@ -73,7 +73,7 @@ def identify(
     files = AgentFiles(spec, earlier)
     if spec.attribute:
         with global_generators_kept(), logging_files(files.log):
-            user_code.load_class(spec, afresh=True)
+            importing.load_class(spec, afresh=True)
             if game:
                 agent, start = Recipe(spec).build(lambda: game, 0), game.start_deal(0)
                 with contextlib.suppress(Exception, SystemExit):  # real play will report it
@@ -110,7 +110,7 @@ def completed(identity: Identity, other: Identity) -> Identity:
 def _own_and_named_files(spec: Spec) -> tuple[list[Path], list[Path]]:
     if spec.attribute:
         sources = Sources(spec)
-        own = spec.path or user_code.module_origin(spec)
+        own = spec.path or importing.module_origin(spec)
         return [own.resolve()] if own else [], [*sources.files, *_likely_data(spec, sources)]
     if spec.path and spec.path.is_dir():  # its logs and checkpoint change while the model does not
         folder = spec.path.resolve()

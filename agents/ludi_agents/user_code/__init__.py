@@ -1,0 +1,1 @@
+"""Users' own agents and classes: finding them, importing them, and knowing when they change."""
