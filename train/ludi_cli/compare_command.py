@@ -46,7 +46,7 @@ def compare(
     from ludi_envs.io.documents import user_path
 
     folder, varied, options = user_path(out), _varied(vary or []), assigned(assignments)
-    given = {"agent": agent, "games": games, "seed": seed}
+    given: dict[str, Any] = {"agent": agent, "games": games, "seed": seed}
     given = {key: value for key, value in given.items() if value is not None}
     if env is not None and varied:
         request = read_request(env, varied, options, **given)

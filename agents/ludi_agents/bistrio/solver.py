@@ -70,7 +70,9 @@ class Solver(BaseSolver):
 
     def games_to_judge(self) -> int:
         solution, rules = solve_game(self.game), self.game.rules
-        turns_a_game = min(rules.rounds, 1 + solution.rounds_to_target if rules.target else np.inf)
+        turns_a_game = (
+            min(1 + solution.rounds_to_target, rules.rounds) if rules.target else rules.rounds
+        )
         # Each distinct scoreboard is a turn to solve again.
         affordable = _JUDGING_WORK / solution.turn_work
         turns = _MAX_TURNS_JUDGED if len(solution.keys) <= affordable else int(affordable)
