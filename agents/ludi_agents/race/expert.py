@@ -19,13 +19,13 @@ from ludi_envs.io.tensors import Arrays
 from ludi_envs.options import whole_number
 from ludi_envs.race.constants import PAWNS, TURN, UNPLACED
 
-NODES = 25_000
+NODES = 20_000
 MAX_NODES = 100_000_000
 
 MODELS = Path(__file__).parent / "models"
 
 # In play it presses on, and varies its moves, so that a rival has chances to go wrong.
-_IN_PLAY = Style(contempt=0.2)
+_IN_PLAY = Style(contempt=0.5, hope=1.0, haste=0.1, landing=0.03, variety=0.02)
 
 
 class Finding(NamedTuple):

@@ -3,6 +3,7 @@
 import numpy as np
 
 from ludi_agents.race import ida_star
+from ludi_agents.race.expert import Expert, Finding, shipped_weights
 from ludi_agents.race.ida_star import Shortest
 from ludi_agents.race.optimal import FewestTurns, check_alone, finish, played, ranked_moves
 from ludi_agents.solver import Advice, Answer, BaseSolver, Move, OutOfReachError, Verdicts
@@ -62,10 +63,8 @@ class Solver(BaseSolver):
         """Search for the best move, then for the best of the rest, and so on."""
         if self.game.players == 1:
             raise OutOfReachError("a lone racer has exact answers or none")
-        from ludi_agents.race.expert import Expert, shipped_weights
-
         expert = Expert(self.game, 0, shipped_weights(self.game), nodes)
-        state, findings = self.game.check_state(state), []
+        state, findings = self.game.check_state(state), list[Finding]()
         legal = np.flatnonzero(self.game.mask(state)).tolist()
         while legal and (len(findings) < count or action in legal):
             wanted = legal if len(findings) < count else [one for one in legal if one == action]

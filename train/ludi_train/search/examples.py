@@ -19,7 +19,8 @@ def collect(
     play: Callable[[int], Any], count: int, gamma: float, td_lambda: float
 ) -> tuple[Examples, list[Any]]:
     """`count` examples from the episodes `play(0)`, `play(1)` and so on, and those episodes."""
-    episodes, parts, found = [], [], 0
+    episodes: list[Any] = []
+    parts, found = [], 0
     while found < count:
         episodes.append(episode := play(len(episodes)))
         parts.append(examples_of(episode, gamma, td_lambda))

@@ -7,7 +7,7 @@ Late and poor-looking moves are searched less deep. None is passed over in a pos
 lost, so a score beyond `PROVED` is a proof.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -23,7 +23,7 @@ from ludi_agents.race.engine.scores import (
     position_key,
     win_by,
 )
-from ludi_agents.race.engine.workspace import ACTIONS, MAX_PLY, MOST_SLOTS
+from ludi_agents.race.engine.workspace import ACTIONS, MAX_PLY, MOST_SLOTS, ROOT_PLY
 from ludi_agents.race.routes import MAX_LEGAL, list_actions
 from ludi_envs.constants import TO_MOVE, State
 from ludi_envs.jit.bits import count_bits, leading_zeros
@@ -35,6 +35,7 @@ from ludi_envs.randomness import below, derive
 ALL_ACTIONS = np.empty(0, np.int64)
 
 _NO_ACTION = -1
+_NO_LIMIT: Any = np.int64(INFINITE)
 
 # When to solve a board's pawn race.
 _NODES_A_BLOCK = 50  # what four of its layers count for
@@ -96,7 +97,7 @@ def search(
     is_drawn &= abs(work.best_score) < PROVED and not (rules.tiebreak or is_placing(state))
     if is_drawn or (work.first_moves == 1 and len(actions) == 0):
         work.budget = min(nodes, work.nodes + nodes // 8)
-    deepest, floor = min(turns_left(rules, state) + rules.players, MAX_PLY // 2), -INFINITE
+    deepest, floor = min(turns_left(rules, state) + rules.players, MAX_PLY), -INFINITE
     while work.nodes < work.budget and work.depth < deepest and work.best_score > -PROVED:
         if work.best_score > PROVED:
             if not work.is_proving:
@@ -105,7 +106,7 @@ def search(
                 break
             floor = win_by(last_turn(work.best_score)) + WHOLE // 2
         work.depth += 1
-        _search(rules, work, np.int64(0), work.depth, floor, np.int64(INFINITE))
+        _search(rules, work, ROOT_PLY, work.depth, floor, _NO_LIMIT)
         work.depth -= work.nodes >= work.budget
     action, score = work.best_action, work.best_score - work.bonus[work.best_action]
     return Outcome(action, score, score > PROVED and _is_quickest(work, state), is_drawn)
@@ -121,10 +122,10 @@ def _score_first_moves(rules: RaceRules, work: Record, key: int, style: Style) -
     work.best_score = -INFINITE
     for index in range(work.first_moves):
         action = root.actions[index]
-        enter(rules, work, np.int64(0), action)
+        enter(rules, work, ROOT_PLY, action)
         if solves_all and child.board_key != root.board_key and pawn_race.has_room(work.races):
             _solve_pawn_race(rules, work, child)
-            enter(rules, work, np.int64(0), action)
+            enter(rules, work, ROOT_PLY, action)
         lands = child.state[VISITED + work.seat] != root.state[VISITED + work.seat]
         gain = style.haste * min(max(child.score, 0), WHOLE) + style.landing * WHOLE * lands
         work.bonus[action] = int(gain + style.variety * below(derive(key, action), WHOLE))
@@ -187,7 +188,7 @@ def _solve_pawn_race(rules: RaceRules, work: Record, frame: Record) -> None:
 def _search(rules: RaceRules, work: Record, ply: int, depth: int, low: int, high: int) -> int:
     """The score of the position at `ply` if it is between `low` and `high`, or else a bound."""
     frame = work.frames[ply]
-    if depth <= 0 or frame.is_settled or ply == MAX_PLY:
+    if depth <= 0 or frame.is_settled:
         return frame.score
     if abs(frame.score) < PROVED and _is_worth_solving(work, ply, depth):
         _solve_pawn_race(rules, work, frame)

@@ -4,12 +4,10 @@ A score is the searching seat's share of the win times `WHOLE`, or beyond `PROVE
 that seat is sure to win or to lose. Then it counts the turn by which the game will end.
 """
 
-import numpy as np
-
 from ludi_agents.race.engine import pawn_race
 from ludi_agents.race.engine.distances import board_key
 from ludi_agents.race.engine.records import Record
-from ludi_agents.race.engine.value import evaluate
+from ludi_agents.race.engine.value import NO_LUCK, evaluate
 from ludi_envs.constants import OVER, TO_MOVE, State
 from ludi_envs.jit.bits import count_bits, has_bit, lowest_bit
 from ludi_envs.jit.compilation import compiled, inlined
@@ -65,7 +63,7 @@ def enter(rules: RaceRules, work: Record, ply: int, action: int) -> None:
     parent, frame = work.frames[ply], work.frames[ply + 1]
     for entry in range(STATE_SIZE):
         frame.state[entry] = parent.state[entry]
-    play(rules, frame.state, action, np.int64(0))
+    play(rules, frame.state, action, NO_LUCK)
     is_slide = action >= rules.size * rules.size
     frame.board_key = board_key(rules, frame.state) if is_slide else parent.board_key
     frame.position_key = position_key(rules, frame.state, frame.board_key)

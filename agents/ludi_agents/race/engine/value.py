@@ -3,6 +3,8 @@
 `ludi_train.search.network` is the same network in torch.
 """
 
+from typing import Any
+
 import numpy as np
 
 from ludi_agents.race.engine.distances import DISTANCES, best_route, measured
@@ -14,6 +16,8 @@ from ludi_envs.jit.bits import lowest_bit
 from ludi_envs.jit.compilation import compiled, inlined
 from ludi_envs.race.constants import MAX_PLAYERS, STATE_SIZE
 from ludi_envs.race.rules import RaceRules, is_placing, pawn_targets, play, stages_left
+
+NO_LUCK: Any = np.int64(0)  # for a plain 0, Numba would compile `play` once more
 
 SHAPES = {
     "rows": (ROWS, FLOATS),
@@ -78,4 +82,4 @@ def _place_pawns(rules: RaceRules, state: State, board: Record) -> None:
         while cells:
             cell = lowest_bit(cells)
             best, cells = min(best, best_route(board, cell, left)[0] << 6 | cell), cells & cells - 1
-        play(rules, state, best & 63, np.int64(0))
+        play(rules, state, best & 63, NO_LUCK)

@@ -6,6 +6,7 @@ searches before it, and no table needs clearing.
 
 import threading
 from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 
@@ -15,9 +16,12 @@ from ludi_agents.race.engine.value import SHAPES, VALUE
 from ludi_agents.race.routes import MAX_LEGAL
 from ludi_envs.race.constants import MAX_PLAYERS, MAX_SIZE, STATE_SIZE
 
-MAX_PLY = 64
+MAX_PLY = 32
 MOST_SLOTS = 2**20
 ACTIONS = 5 * MAX_SIZE**2 + 1
+
+# Not a plain number, for which Numba would compile each function that takes it once more.
+ROOT_PLY: Any = np.int64(0)
 
 # A position on the line being searched. Every score is the searching seat's.
 _FRAME = record_type(
