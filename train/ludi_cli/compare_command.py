@@ -12,6 +12,7 @@ from ludi_cli.arguments import Assignments, RayAddress, assigned
 from ludi_envs.errors import LudiError, shown
 
 _COMMA_OUTSIDE_A_LIST = re.compile(r",(?![^\[\]]*\])")
+_FIGURES_WIDTH = 80  # the most columns that the table takes without the names
 
 
 def compare(
@@ -52,7 +53,7 @@ def compare(
         request = read_request(env, varied, options, **given)
     elif resume and not (varied or options):
         old = load_request(folder)
-        given = {"agent": old.resolved, "games": old.games, "seed": old.seed} | given
+        given = {"agent": old.resolved, "games": old.games, "seed": old.seed, **given}
         request = replace(read_request(env or old.game, {}, old.options, **given), vary=old.vary)
     else:
         raise LudiError("name a game and what to vary, as in: ENV --vary players=2,3")
@@ -86,13 +87,16 @@ def _print(results: dict[str, Any], folder: Path) -> None:
 
     console, lines = new_console(), []
     say(console, report.headline(results), "bold")
+    names_fit = all(len(row["name"]) <= console.width - _FIGURES_WIDTH for row in results["rows"])
     for number, row in enumerate(results["rows"], 1):
+        if not names_fit:
+            say(console, f"Rule set {number}: {row['name']}")
         cells = (report.spell(row[key], measure.is_rate) for key, measure in MEASURES.items())
         values, intervals = zip(*cells, strict=True)
-        lines.append([str(number), row["name"], *values])
+        lines.append([str(number), row["name"] * names_fit, *values])
         lines.append(["", "", *(interval.replace(" to ", "-") for interval in intervals)])
     titles = [measure.title.lower() for measure in MEASURES.values()]
-    print_table(console, ["#", "rules", *titles], lines, names=[1])
+    print_table(console, ["#", "rules" * names_fit, *titles], lines, names=[1])
     console.print()
     say(console, "Under each figure is its 95% interval, unless it is exact.")
     for number, row in enumerate(results["rows"], 1):
