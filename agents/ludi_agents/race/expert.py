@@ -17,7 +17,7 @@ from ludi_envs.constants import State
 from ludi_envs.game import Game
 from ludi_envs.io.tensors import Arrays
 from ludi_envs.options import whole_number
-from ludi_envs.race.constants import PAWNS, TURN, UNPLACED
+from ludi_envs.race.constants import PAWNS, TURN, UNLIMITED, UNPLACED
 
 NODES = 20_000
 MAX_NODES = 100_000_000
@@ -25,7 +25,9 @@ MAX_NODES = 100_000_000
 MODELS = Path(__file__).parent / "models"
 
 # In play it presses on, and varies its moves, so that a rival has chances to go wrong.
-_IN_PLAY = Style(contempt=0.5, hope=1.0, haste=0.1, landing=0.03, variety=0.02)
+_BOLD = Style(contempt=0.5, hope=1.0, haste=0.1, landing=0.03, variety=0.02)
+# With unlimited slides no pawn race shows which risks are safe, and the bold style loses games.
+_CAREFUL = Style(contempt=0.1)
 
 
 class Finding(NamedTuple):
@@ -37,6 +39,7 @@ class Expert(KeyedAgent):
     def __init__(self, game: Game, seed: int | None, weights: Arrays, nodes: int | None) -> None:
         super().__init__(game, seed)
         self._weights = weights
+        self._style = _CAREFUL if game.rules.slides == UNLIMITED else _BOLD
         self.nodes = whole_number("nodes", NODES if nodes is None else nodes, 1, MAX_NODES)
         self._choose(game.start_deal(0), 0, 1)  # compile before the first move
 
@@ -63,7 +66,7 @@ class Expert(KeyedAgent):
 
     def _choose(self, state: State, key: int, nodes: int) -> int:
         work = workspace(self._weights)
-        return self.game.run(search, work, state, ALL_ACTIONS, key, nodes, _IN_PLAY).action
+        return self.game.run(search, work, state, ALL_ACTIONS, key, nodes, self._style).action
 
     def _turns(self, state: State, seat: int, score: int) -> str:
         """How many turns of its own `seat` has until the end that a proved score names."""
