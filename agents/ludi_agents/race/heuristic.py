@@ -7,6 +7,7 @@ by one slide or, failing that, by two, of which it tries a random eighth each tu
 It never plays against a rival. Ties are broken at random.
 """
 
+import threading
 from typing import Any
 
 import numpy as np
@@ -29,14 +30,24 @@ _FIELDS = [("first", SLIDES), ("second", SLIDES), ("state_between", np.int64, (S
 _WORKSPACE = np.dtype((np.record, _FIELDS), align=True)
 
 
+class _ThreadsOwn(threading.local):
+    """Each thread keeps a workspace, because making so nested a record takes longer than a move."""
+
+    def __init__(self) -> None:
+        self.room = np.empty(1, _WORKSPACE)
+
+
+_own = _ThreadsOwn()
+
+
 class Heuristic(KeyedAgent):
     def choose(self, states: State, keys: np.ndarray) -> np.ndarray:
         actions = np.empty(len(states), np.int64)
-        _choose(self.game.rules, states, keys, np.empty(1, _WORKSPACE), actions)
+        _choose(self.game.rules, states, keys, _own.room, actions)
         return actions
 
     def choose_one(self, state: State, key: int) -> int:
-        return self.game.run(_best_action, state, key, np.empty(1, _WORKSPACE))
+        return self.game.run(_best_action, state, key, _own.room)
 
 
 ShortestRoute = Heuristic  # its name in environments that version 1 pickled
