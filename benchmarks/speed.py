@@ -193,7 +193,7 @@ def release() -> None:
         for title, env_id in GAMES.items():
             for kind, name in kinds.items():
                 rounds = (functools.partial(copy, name, env_id, {}) for copy in copies)
-                now, then = medians(*rounds, count=5)
+                now, then = medians(*rounds)
                 row(f"{title}, {kind}", figure(now), figure(then), times(now / then))
 
 
