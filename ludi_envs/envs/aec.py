@@ -1,6 +1,7 @@
 """The PettingZoo environment: every seat is played from outside, turn by turn."""
 
-from collections.abc import Mapping
+import functools
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
@@ -13,13 +14,14 @@ from ludi_envs.envs.buffers import observe_one
 from ludi_envs.envs.forfeits import WarnsOfForfeits
 from ludi_envs.errors import LudiError, NotPlayingError, shown, unknown_name
 from ludi_envs.jit import interface, kernels
-from ludi_envs.jit.compilation import compiled
+from ludi_envs.jit.compilation import bound, compiled
 from ludi_envs.options import one_of
 from ludi_envs.randomness import check_seed, deal_streams, next_deal
 from ludi_envs.registry import game_class
 
 _KEYWORDS = ("illegal_action", "observation", "render_mode")
 _ILLEGAL, _FINISHED = -1, -2
+_FLOAT32, _INT8 = np.dtype(np.float32), np.dtype(np.int8)
 
 
 @compiled
@@ -61,9 +63,13 @@ class TurnByTurnEnv(WarnsOfForfeits, AECEnv):
             for agent in self._seats
         }
         self.agents: list[str] = []
+        self.agent_selection = self.possible_agents[0]
         self._deal: int | None = None
         self._state = np.zeros(game.state_size, np.int64)
         self._over = True
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {k: v for k, v in vars(self).items() if k not in ("_bound_turn", "_bound_view")}
 
     def __setstate__(self, attributes: dict[str, Any]) -> None:
         self.__dict__.update({"_form": attributes["game"].form("flat"), **attributes})
@@ -95,13 +101,15 @@ class TurnByTurnEnv(WarnsOfForfeits, AECEnv):
             self.render()
 
     def step(self, action: Any) -> None:
-        if self._over or self._is_stopped(mover := self.agent_selection):
+        # Outside code, such as a wrapper with a time limit, may have ended the mover's game.
+        mover = self.agent_selection
+        if self._over or self.truncations[mover] or self.terminations[mover]:
             self._retire(action)
             return
         game = self.game
         if type(action) is not int or not 0 <= action < game.n_actions:
             action = game.check_action(action)
-        seat, reward = game.run(_take_turn, self._state, action, self._deal)
+        seat, reward = self._bound_turn(game.rules, self._state, action, self._deal)
         if seat == _ILLEGAL:
             if not self._forfeits:
                 raise game.illegal_action_error(self._state, action)
@@ -126,10 +134,10 @@ class TurnByTurnEnv(WarnsOfForfeits, AECEnv):
         if agent not in self._seats:
             raise LudiError(unknown_name("agent", agent, self._seats))
         game, state = self.game, self._current()
-        observation = np.empty(game.layout.size, np.float32)
-        mask = np.empty(game.n_actions, np.int8)
+        observation = np.empty(game.layout.size, _FLOAT32)
+        mask = np.empty(game.n_actions, _INT8)
         idle = self._over or agent != self.agent_selection
-        game.run(kernels.view, state, self._seats[agent], idle, observation, mask)
+        self._bound_view(game.rules, state, self._seats[agent], idle, observation, mask)
         if self._form.name != "flat":
             observation = observe_one(self._form, state, self._seats[agent])
         return {"observation": observation, "action_mask": mask}
@@ -144,9 +152,15 @@ class TurnByTurnEnv(WarnsOfForfeits, AECEnv):
     def close(self) -> None:
         self._renderer.close()
 
-    def _is_stopped(self, agent: str) -> bool:
-        """Whether outside code, such as a wrapper with a time limit, has ended an agent's game."""
-        return self.truncations[agent] or self.terminations[agent]
+    @functools.cached_property
+    def _bound_turn(self) -> Callable[..., tuple[int, float]]:
+        """Kept, like the next, because a step is short enough for `game.run` to slow it."""
+        return bound(_take_turn, self.game.rules, self._state, 0, 0)
+
+    @functools.cached_property
+    def _bound_view(self) -> Callable[..., None]:
+        arrays = np.empty(0, _FLOAT32), np.empty(0, _INT8)
+        return bound(kernels.view, self.game.rules, self._state, 0, False, *arrays)
 
     def _current(self) -> State:
         if self._deal is None:

@@ -67,7 +67,7 @@ def _read(saved: Mapping[str, Any], name: str) -> np.ndarray:
 def _checksum(arrays: Mapping[str, np.ndarray]) -> np.ndarray:
     digest = hashlib.sha256()
     for name, dtype in _TYPES.items():
-        digest.update(np.ascontiguousarray(arrays[name], dtype))
+        digest.update(np.asarray(arrays[name], dtype).tobytes())
     return np.frombuffer(digest.digest(), np.uint8).copy()
 
 

@@ -42,7 +42,7 @@ def write_32_bits(context: Any, array: Any, start: Any, bits: Any, value: Any) -
             first = builder.insert_element(vector(None), item, cgutils.int32_t(0))
             values = builder.shuffle_vector(first, first, ir.VectorType(cgutils.int32_t, 32)(None))
         chosen = builder.select(_low_bits(builder, arguments[2]), values, vector(None))
-        return _store(context, builder, array, *arguments[:2], chosen)
+        return _store(context, builder, array, arguments[0], arguments[1], chosen)
 
     kind = value if isinstance(value, types.Array) else array.dtype
     return (types.void(array, types.int64, types.int64, kind), emit) if array.is_c_contig else None
@@ -57,7 +57,7 @@ def _write_32_digits(context: Any, array: Any, start: Any, ones: Any, twos: Any,
             doubled = builder.add(digits, digits)
             digits = builder.add(doubled, builder.zext(_low_bits(builder, bits), small))
         floats = builder.uitofp(digits, ir.VectorType(context.get_data_type(array.dtype), 32))
-        return _store(context, builder, array, *arguments[:2], floats)
+        return _store(context, builder, array, arguments[0], arguments[1], floats)
 
     return (types.void(array, *[types.int64] * 4), emit) if array.is_c_contig else None
 

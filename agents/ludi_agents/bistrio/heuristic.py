@@ -15,9 +15,9 @@ from ludi_agents.bistrio.odds import IS_FIRST_WAY, KEEP_INDEX, level_odds, odds_
 from ludi_envs.agent import KeyedAgent
 from ludi_envs.bistrio.constants import BANK, DICE, HANDS, LOCKED, ROLLS, ROUND, SCORE, TOTALS
 from ludi_envs.bistrio.dice import hand
+from ludi_envs.bistrio.game import Bistrio
 from ludi_envs.bistrio.rules import BistrioRules, free_dice, highest_total, is_legal
 from ludi_envs.constants import TO_MOVE, State
-from ludi_envs.game import Game
 from ludi_envs.io.cache import cached_tables
 from ludi_envs.jit.compilation import compiled, inlined
 
@@ -30,7 +30,9 @@ class _Odds(NamedTuple):
 
 
 class Heuristic(KeyedAgent):
-    def __init__(self, game: Game, seed: int | None = None) -> None:
+    game: Bistrio
+
+    def __init__(self, game: Bistrio, seed: int | None = None) -> None:
         super().__init__(game, seed)
         _ = self._for_points  # built now, rather than on the first move's clock
 
