@@ -46,4 +46,4 @@ class _OldModule(ModuleType):
         return getattr(importlib.import_module(MOVED[self.__name__]), name)
 
 
-sys.meta_path.append(_OldPaths())  # type: ignore[arg-type]
+sys.meta_path.append(_OldPaths())
