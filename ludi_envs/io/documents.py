@@ -217,7 +217,7 @@ class _Reader:
             and isinstance(event, yaml.ScalarEvent)
             and str(event.tag).startswith(_NAME_TAG)
         ):
-            return event.tag.removeprefix(_NAME_TAG)
+            return str(event.tag).removeprefix(_NAME_TAG)
         if event.tag not in _PLAIN_TAGS and not (self.is_pairs and event.tag == _TUPLE_TAG):
             raise self._error(
                 event, f"the tag {shown(event.tag)} is refused: only plain data is read"

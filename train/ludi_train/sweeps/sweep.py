@@ -63,8 +63,8 @@ def sweep(
         `high`, and the number of the `best` one.
 
     Raises:
-        LudiError: The config is not valid, `out` holds other work, or a run failed. A setting
-            that is invalid or diverges fails only its own trial.
+        LudiError: The config is not valid, `out` holds other work, or a run failed. A drawn
+            setting that is invalid or diverges fails only its own trial.
     """
     settings = load_sweep(
         config, overrides or {}, {"seeds": seeds, "search": search, "trials": trials}
