@@ -1,4 +1,4 @@
-"""The tables of docs/strength.md: how strong each agent is, and what solving costs.
+"""The tables of docs/strength.md and docs/expert.md: how strong each agent is, and at what cost.
 
 python benchmarks/strength.py [SECTION]… [--agent SPEC]…
 """
@@ -13,39 +13,48 @@ import numpy as np
 from markdown_table import row, table
 
 from ludi_agents import make_agent
-from ludi_agents.bistrio.exact.solution import Solution, solve_game
-from ludi_agents.race.ida_star import solve
-from ludi_arena import evaluate
-from ludi_arena.stats import intervals
+from ludi_agents.race.expert import NODES
+from ludi_arena import evaluate, run_tournament
 from ludi_envs import LudiError, make_game
-from ludi_envs.bistrio.constants import BANK, SCORE
-from ludi_envs.race.constants import VARIANTS
-from ludi_envs.randomness import evaluation_deals
+from ludi_envs.agent import KeyedAgent, ask
 
-DICE_VARIANTS = ("standard", "four_rolls", "set_aside")
+SEED = 2718  # of deals on which nothing was tuned
+QUICK_EXPERT = "expert(nodes=850)"
+EVERY_GAME = ["random", "heuristic", "pretrained(version=1)", "pretrained", "mcts"]
 
-more_agents = ["pretrained"]  # each joins the tables of the games that it can play
+more_agents = []  # each joins the tables of the games that it can play
+workers = None
+
+
+class Timed(KeyedAgent):
+    """An agent, with a count of its moves and of the CPU that they took."""
+
+    def __init__(self, spec, game):
+        super().__init__(game, 0)
+        self.agent, self.seconds, self.moves = make_agent(spec, game), 0.0, 0
+
+    def choose(self, states, keys):
+        began = time.process_time()
+        actions = ask(self.agent, self.game, states, keys)
+        self.seconds += time.process_time() - began
+        self.moves += len(states)
+        return actions
+
+    def cpu(self):
+        return f"{float(f'{1000 * self.seconds / self.moves:.2g}'):g} ms"
 
 
 def named(rules):
-    return ", ".join(f"`{name}={value}`" for name, value in rules.items()) or "defaults"
+    return ", ".join(f"`{name}={value}`" for name, value in rules.items())
 
 
-def percent(value, low, high, digits=1):
-    return f"{value:.{digits}%} ({100 * low:.{digits}f}–{100 * high:.{digits}f})"
+def percent(value, low, high):
+    return f"{value:.1%} ({100 * low:.1f}–{100 * high:.1f})"
 
 
-def share_of_optimum(result):
-    regret = result["regret"]
-    return percent(regret["share_of_optimum"], regret["share_low"], regret["share_high"], 2)
-
-
-def share_of_win(result):
-    return percent(result["share"], result["share_low"], result["share_high"])
-
-
-def starts(game, count):
-    return np.array([game.start_deal(deal) for deal in evaluation_deals(0, np.arange(count))])
+def share_of_optimum(game, spec, games, **seating):
+    regret = evaluate(game, spec, games, SEED, **seating)["regret"]
+    return percent(regret["share_of_optimum"], regret["share_low"], regret["share_high"])
 
 
 def can_play(spec, game):
@@ -57,184 +66,120 @@ def can_play(spec, game):
     return True
 
 
-def entrants(game, games_by_spec, games):
-    return games_by_spec | {spec: games for spec in more_agents if can_play(spec, game)}
+def others(game):
+    return [spec for spec in more_agents if can_play(spec, game)]
 
 
-def solve_afresh(rules):
-    """In a process of its own, with compiled code loaded and no cached result."""
-    game = make_game("Bistrio", **rules)
-    Solution(make_game("Bistrio", players=1, variant=game.options["variant"])).start_values()
-    began, solution = time.process_time(), Solution(game)
-    values = solution.start_values()
-    return values, len(solution.keys), time.process_time() - began, peak_memory()
+def cpu_a_move(game, spec):
+    """In a new process, where no other agent has solved a turn already."""
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        return pool.submit(time_moves, game, spec).result()
 
 
-def peak_memory():
-    if sys.platform == "win32":
-        return "unknown"
-    import resource
-
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-    return f"{peak / (2**20 if sys.platform == 'darwin' else 2**10):.0f} MB"
-
-
-def solve_each(cases):
-    spawn = multiprocessing.get_context("spawn")
-    table("rules", "value, by seat", "scoreboards", "CPU time", "peak memory")
-    with ProcessPoolExecutor(1, spawn, max_tasks_per_child=1) as pool:
-        for rules, solved in zip(cases, pool.map(solve_afresh, cases), strict=True):
-            values, boards, seconds, memory = solved
-            digits = 6 if len(values) <= 2 else 3
-            by_seat = ", ".join(f"{value:.{digits}f}" for value in values)
-            row(named(rules), by_seat, f"{boards:,}", f"{seconds:.3g} s", memory)
+def time_moves(game, spec):
+    """On the same 200 positions for every agent, which it is given one at a time."""
+    player, rng = make_agent("mcts(simulations=300)", game), np.random.default_rng(SEED)
+    timed, state = Timed(spec, game), game.start(rng)
+    timed.agent.act(game.observe(state), game.mask(state))  # the first move may load things
+    for key in range(200):
+        timed.choose(state[None], np.array([key]))
+        state = game.play(state, player.act(game.observe(state), game.mask(state)), rng)
+        state = game.start(rng) if game.is_over(state) else state
+    return timed.cpu()
 
 
-def bistrio_solver():
-    solve_each(
-        [
-            {"players": 1},
-            {"players": 1, "variant": "four_rolls"},
-            {"players": 1, "variant": "set_aside"},
-            {"rounds": 1},
-            {},
-            {"rounds": 10},
-            {"runs": "purist"},
-            {"variant": "four_rolls"},
-            {"variant": "set_aside"},
-            {"target": 30},
-            {"target": 30, "finish_round": True},
-            {"players": 3, "rounds": 2},
-            {"players": 4, "rounds": 1},
-        ]
-    )
+def ladder(game, specs, games):
+    """A round robin. Yields each agent, best first, with its cells."""
+    agents = {spec: spec for spec in [*specs, *others(game)]}
+    results = run_tournament(game, agents, games=games, seed=SEED, workers=workers)
+    for line in results["standings"]:
+        rating = f"{line['rating']:.0f} ({line['low']:.0f} to {line['high']:.0f})"
+        spec, share = line["name"], f"{line['share']:.1%}"
+        yield spec, (f"`{spec}`", rating.replace("-", "−"), share, cpu_a_move(game, spec))
 
 
-def limits():
-    """Some of the largest games that are accepted. It is slow, so it runs only by name."""
-    finishing = {"target": 45, "finish_round": True, "runs": "purist"}
-    solve_each([{"target": 70}, finishing, {"players": 3, "rounds": 3}])
+def race_ladder():
+    table("agent", "rating", "share of the win", "CPU a move")
+    for _, cells in ladder(make_game("PictoRace"), [*EVERY_GAME, QUICK_EXPERT, "expert"], 50):
+        row(*cells)
 
 
-def race_solver():
-    table("rules", "deals", "proven", "mean turns", "median time", "longest")
-    cases = [({"variant": name}, 200) for name in VARIANTS]
-    for rules, deals in [*cases, ({"stages": 6}, 20), ({"variant": "jungle_hard", "stages": 6}, 4)]:
-        game, answers, seconds = make_game("PictoRace", players=1, **rules), [], []
-        make_agent("optimal", game)  # loads the compiled code
-        for state in starts(game, deals):
-            began = time.process_time()
-            answers.append(solve(game.rules, state))
-            seconds.append(time.process_time() - began)
-        turns = np.mean([answer.turns for answer in answers if answer.turns])
-        times = (f"{1000 * value:,.1f} ms" for value in (np.median(seconds), max(seconds)))
-        row(named(rules), deals, sum(answer.exact for answer in answers), f"{turns:.1f}", *times)
-
-
-def bistrio_alone():
-    games = [make_game("Bistrio", players=1, variant=variant) for variant in DICE_VARIANTS]
-    counts = {"random": 4000, "mcts(simulations=30)": 500, "mcts(simulations=300)": 100}
-    counts |= {"heuristic": 2000, "mcts": 20, "optimal": 500}
-    table("agent", "games", *(f"`{game.options['variant']}`" for game in games))
-    for spec, count in entrants(games[0], counts, 2000).items():
-        cells = (
-            share_of_optimum(evaluate(game, spec, count)) if can_play(spec, game) else ""
-            for game in games
-        )
-        row(f"`{spec}`", f"{count:,}", *cells)
-
-
-def bistrio_duel():
+def bistrio_ladder():
     game = make_game("Bistrio")
-    counts = {"random": 4000, "expected_points": 10_000, "heuristic": 10_000}
-    counts |= {"mcts(simulations=300)": 1000, "mcts": 100, "optimal": 2000}
-    table("agent", "games", "share of the win", "share of the optimum")
-    for spec, count in entrants(game, counts, 4000).items():
-        result = evaluate(game, spec, count, opponent="optimal")
-        row(f"`{spec}`", f"{count:,}", share_of_win(result), share_of_optimum(result))
+    solvers = ["expected_points", "optimal", "expert", "expert(exact=false)"]
+    table("agent", "rating", "share of the win", "CPU a move", "share of the optimum")
+    for spec, cells in ladder(game, [*EVERY_GAME, *solvers], 100):
+        games = 100 if spec == "mcts" else 600
+        row(*cells, share_of_optimum(game, spec, games, opponent="optimal"))
 
 
-def race_alone():
-    game = make_game("PictoRace", players=1)
-    counts = {"random": 100, "heuristic": 200, "mcts": 100, "optimal": 100}
-    table("agent", "games judged", "share of the optimum", "turns lost per decision")
-    for spec, count in entrants(game, counts, 200).items():
-        result = evaluate(game, spec, count)
-        judged, loss = result["regret"]["games_judged"], result["regret"]["loss_per_decision"]
-        row(f"`{spec}`", judged, share_of_optimum(result), f"{loss:.3f}")
+def alone():
+    """The share of the optimum. A race is one game, and each game of Bistrio is five turns."""
+    variants = ("standard", "four_rolls", "set_aside")
+    games = [make_game("Bistrio", players=1, variant=variant) for variant in variants]
+    games.append(make_game("PictoRace", players=1))
+    table("agent", *(f"Bistrio, `{variant}`" for variant in variants), "Picto Race")
+    for spec in ["random", "heuristic", "pretrained", "mcts", "expert", *more_agents]:
+        counts = [20 if spec == "mcts" else 500] * 3 + [100]
+        cells = (
+            share_of_optimum(game, spec, count) if can_play(spec, game) else ""
+            for game, count in zip(games, counts, strict=True)
+        )
+        row(f"`{spec}`", *cells)
 
 
-def race_duel():
-    game = make_game("PictoRace")
-    counts = {"random": 400, "mcts(simulations=10)": 1000, "mcts(simulations=100)": 1000}
-    counts |= {"mcts(simulations=1000)": 300, "mcts": 150}
-    table("agent", "games", "share of the win", "won", "drawn", "lost")
-    for spec, count in entrants(game, counts, 1000).items():
-        result = evaluate(game, spec, count, opponent="heuristic")
-        ends = (result[end] for end in ("wins", "draws", "losses"))
-        row(f"`{spec}`", f"{count:,}", share_of_win(result), *ends)
+def match(label, spec, rival, games, **rules):
+    """One agent in every seat, with the rival in the others."""
+    game = make_game("PictoRace", **rules)
+    own, theirs = Timed(spec, game), Timed(rival, game)
+    result = evaluate(game, own, games, SEED, opponent=theirs)
+    share = percent(result["share"], result["share_low"], result["share_high"])
+    ends = ", ".join(str(result[end]) for end in ("wins", "draws", "losses"))
+    row(label, share, ends, own.cpu(), theirs.cpu())
 
 
-def move_times():
-    table("game", "rules", "simulations", "mean time a move")
-    for name, rules in [
-        ("Bistrio", {}),
-        ("Bistrio", {"players": 8, "variant": "four_rolls"}),
-        ("PictoRace", {}),
-        ("PictoRace", {"variant": "small"}),
-        ("PictoRace", {"players": 6, "stages": 6}),
+def match_table(label):
+    table(label, "share of the win", "won, drawn, lost", "CPU a move", "the rival's")
+
+
+def race_expert():
+    """With `--agent`, those agents play in place of `expert`."""
+    match_table("against `mcts`")
+    for spec in more_agents or ["expert", QUICK_EXPERT]:
+        match(f"`{spec}`", spec, "mcts", 400)
+
+
+def race_expert_rules():
+    match_table("rules")
+    for rules, games in [
+        ({"players": 3}, 45),
+        ({"players": 4}, 48),
+        ({"variant": "small"}, 60),
+        ({"variant": "jungle_easy"}, 120),
+        ({"variant": "jungle_hard"}, 30),
     ]:
-        game, rng, states = make_game(name, **rules), np.random.default_rng(0), []
-        agent, heuristic = make_agent("mcts", game), make_agent("heuristic", game)
-        for state in starts(game, 4):
-            for _ in range(12):
-                if game.shares(state) is None:
-                    states.append(state)
-                    action = heuristic.act(game.observe(state), game.mask(state))
-                    state = game.play(state, action, rng)
-        began = time.process_time()
-        agent.choose(np.array(states), np.arange(len(states)))
-        each = (time.process_time() - began) / len(states)
-        row(game.title, named(rules), f"{agent.simulations:,}", f"{1000 * each:.0f} ms")
+        match(named(rules), "expert", "mcts", games, **rules)
 
 
-def banking():
-    """How often a lone perfect player banks a first throw of each score."""
-    scores = (3, 6, 7, 9, 10, 11, 15, 30)
-    table("rules", "points a turn", *map(str, scores))
-    for variant in DICE_VARIANTS:
-        for runs in ("permissive", "purist"):
-            game = make_game("Bistrio", players=1, variant=variant, runs=runs)
-            states = starts(game, 30_000)
-            banks = make_agent("optimal", game).choose(states, np.arange(len(states))) == BANK
-            cells = (f"{banks[states[:, SCORE] == score].mean():.0%}" for score in scores)
-            row(f"`{variant}`, `{runs}`", f"{solve_game(game).start_values()[0]:.6f}", *cells)
+def race_expert_nodes():
+    match_table("nodes")
+    for nodes, games in ((NODES // 10, 400), (NODES, 200)):
+        more, fewer = (f"expert(nodes={count})" for count in (nodes, nodes // 10))
+        match(f"{nodes:,} against {nodes // 10:,}", more, fewer, games)
 
 
-def race_variants():
-    """Each agent against itself: how often nobody wins, and who does."""
-    counts = {"random": 1000, "heuristic": 1000, "mcts(simulations=300)": 100}
-    table("variant", "agent", "games", "drawn", "first seat's share")
-    for variant in VARIANTS:
-        for spec, count in counts.items():
-            result = evaluate("PictoRace", spec, count, variant=variant, opponent=spec, seat=0)
-            drawn = np.arange(count) < result["draws"]
-            draws = intervals.proportion(intervals.moments(drawn.astype(float), np.array(1)))
-            row(f"`{variant}`", f"`{spec}`", f"{count:,}", percent(*draws), share_of_win(result))
-
-
-USUAL = [bistrio_solver, race_solver, bistrio_alone, bistrio_duel, race_alone, race_duel]
-USUAL += [move_times, banking, race_variants]
+SECTIONS = [race_ladder, bistrio_ladder, alone, race_expert, race_expert_rules, race_expert_nodes]
 
 if __name__ == "__main__":
-    sections = {section.__name__: section for section in [*USUAL, limits]}
+    sections = {section.__name__: section for section in SECTIONS}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("sections", nargs="*", metavar="SECTION", help=", ".join(sections))
     parser.add_argument("--agent", action="append", default=[], help="Measure this agent too.")
+    parser.add_argument("--workers", type=int, help="Games that a ladder plays at once.")
     arguments = parser.parse_args()
     if unknown := set(arguments.sections) - set(sections):
         parser.error(f"unknown section {min(unknown)}; choose from: {', '.join(sections)}")
-    more_agents += arguments.agent
-    for section in [sections[name] for name in arguments.sections] or USUAL:
+    more_agents, workers = arguments.agent, arguments.workers
+    for section in [sections[name] for name in arguments.sections] or SECTIONS:
         print(f"\n## {section.__name__}")
         section()

@@ -11,7 +11,9 @@ from ludi_agents.builtin import BUILT_IN
 from ludi_agents.networks.architectures import all_policies
 from ludi_agents.networks.normalization import NormalizeOptions
 from ludi_envs import make_game
+from ludi_train.config import RunConfig
 from ludi_train.ppo.config import PpoConfig
+from ludi_train.search.config import SearchConfig
 from ludi_train.sweeps.config import Space, SweepSection
 
 ROOT = Path(__file__).parents[1]
@@ -81,6 +83,12 @@ def config(_):
     yield from _keys(PpoConfig)
 
 
+def search(_):
+    yield "key", "default", "meaning"
+    shared = list(_keys(RunConfig))
+    yield from (row for row in _keys(SearchConfig) if row not in shared)
+
+
 def normalize(_):
     yield "key", "default", "meaning"
     yield from _keys(NormalizeOptions, "normalize.")
@@ -100,7 +108,17 @@ def sweep(_):
 
 TABLES = {
     table.__name__: table
-    for table in (options, observation, channels, agents, config, normalize, policies, sweep)
+    for table in (
+        options,
+        observation,
+        channels,
+        agents,
+        config,
+        search,
+        normalize,
+        policies,
+        sweep,
+    )
 }
 
 

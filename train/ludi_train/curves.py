@@ -28,7 +28,8 @@ def plot_run(path: Path, rows: list[Row], title: str) -> None:
         return [[row[column] for row in rows if name in row] for column in (STEPS, name)]
 
     figure, (axes,) = _figure(1, (7, 4))
-    axes.plot(*series("rollout/ep_rew_mean"), color="0.7", linewidth=0.8, label="in training")
+    if (in_training := series("rollout/ep_rew_mean"))[0]:
+        axes.plot(*in_training, color="0.7", linewidth=0.8, label="in training")
     names = {name: None for row in rows for name in row}
     stems = [
         n.removesuffix("/mean") for n in names if n.startswith("eval/") and n.endswith("/mean")
