@@ -10,6 +10,7 @@ from ludi_agents import make_agent
 from ludi_agents.networks.architectures import architecture, policy_arguments
 from ludi_agents.networks.model import Model, copy_weights, read_model
 from ludi_agents.pretrained import shipped_model
+from ludi_agents.race.expert import MODELS
 from ludi_envs import LudiError, make_game
 from ludi_envs.errors import LudiWarning
 
@@ -104,7 +105,7 @@ def test_a_changed_byte_or_description_is_noticed(tmp_path):
         ({"policy_kwargs": {"net_arch": [4096] * 16}}, "too few"),
         ({"observation": []}, "observation described"),
         ({"form": "graph"}, "unknown form"),
-        ({"algo": "search"}, "no policy for PPO"),
+        ({"algo": "search"}, "trained_on"),
         ({}, "cannot read .*safetensors"),
     ],
 )
@@ -117,3 +118,8 @@ def test_a_damaged_model_is_refused(tmp_path, change, message):
         (folder / "model.safetensors").write_bytes(b"torn")
     with pytest.raises(LudiError, match=message):
         make_agent(folder, BISTRIO)
+
+
+def test_a_value_learned_by_search_is_not_read_as_a_policy():
+    with pytest.raises(LudiError, match="no policy for PPO"):
+        read_model(MODELS / "race-expert")
