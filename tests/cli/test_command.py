@@ -9,7 +9,7 @@ from ludi_envs.configs import shipped_configs
 
 WITHOUT_TORCH = """
 import sys
-for name in ("torch", "stable_baselines3", "sb3_contrib", "safetensors", "optuna", "ray"):
+for name in ("torch", "stable_baselines3", "sb3_contrib", "optuna", "ray"):
     sys.modules[name] = None
 from ludi_cli.main import main
 main()

@@ -9,7 +9,6 @@ from typing import Annotated, Any
 import typer
 
 from ludi_cli.arguments import Assignments, RayAddress, assigned
-from ludi_envs.errors import LudiError, shown
 
 _COMMA_OUTSIDE_A_LIST = re.compile(r",(?![^\[\]]*\])")
 _FIGURES_WIDTH = 80  # the most columns that the table takes without the names
@@ -44,6 +43,7 @@ def compare(
     """Play every combination of some rule options, and show them side by side."""
     from ludi_arena.comparison import run_request
     from ludi_arena.comparison.request import load_request, read_request
+    from ludi_envs.errors import LudiError
     from ludi_envs.io.documents import user_path
 
     folder, varied, options = user_path(out), _varied(vary or []), assigned(assignments)
@@ -66,6 +66,7 @@ def compare(
 
 
 def _varied(arguments: list[str]) -> dict[str, list[Any]]:
+    from ludi_envs.errors import LudiError, shown
     from ludi_envs.io.documents import read_value
 
     varied = {}

@@ -21,7 +21,7 @@ def when_imported(
 
     The import, if it is still to come, runs in the context that `meanwhile` gives.
     """
-    if name in sys.modules:
+    if sys.modules.get(name):
         action(sys.modules[name])
         return
     if _Finder not in sys.meta_path:
