@@ -27,7 +27,7 @@ from ludi_envs.io.storage import atomic_write
 
 Tables = dict[str, np.ndarray]
 
-VERSIONS_KEPT = 10  # of one entry, for installs that share a cache
+VERSIONS_KEPT = 3  # of one entry, for installs that share a cache
 DAYS_KEPT = 30
 
 _DAY = 86_400
