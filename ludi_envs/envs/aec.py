@@ -1,7 +1,6 @@
 """The PettingZoo environment: every seat is played from outside, turn by turn."""
 
-import functools
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -67,12 +66,15 @@ class TurnByTurnEnv(WarnsOfForfeits, AECEnv):
         self._deal: int | None = None
         self._state = np.zeros(game.state_size, np.int64)
         self._over = True
+        self._turn: Any = None
+        self._view: Any = None
 
     def __getstate__(self) -> dict[str, Any]:
-        return {k: v for k, v in vars(self).items() if k not in ("_bound_turn", "_bound_view")}
+        return vars(self) | {"_turn": None, "_view": None}
 
     def __setstate__(self, attributes: dict[str, Any]) -> None:
         self.__dict__.update({"_form": attributes["game"].form("flat"), **attributes})
+        self._bind()
 
     def observation_space(self, agent: str) -> spaces.Space:
         return self.observation_spaces[agent]
@@ -87,6 +89,7 @@ class TurnByTurnEnv(WarnsOfForfeits, AECEnv):
         if seed is not None or self._deal is None:
             rng = np.random.default_rng(None if seed is None else check_seed(seed))
             self._deal = int(deal_streams(rng, 1)[0])
+            self._bind()
         self._deal = next_deal(self._deal)
         self._state = self.game.start_deal(self._deal) if loaded is None else loaded
         self._over = False
@@ -109,7 +112,7 @@ class TurnByTurnEnv(WarnsOfForfeits, AECEnv):
         game = self.game
         if type(action) is not int or not 0 <= action < game.n_actions:
             action = game.check_action(action)
-        seat, reward = self._bound_turn(game.rules, self._state, action, self._deal)
+        seat, reward = self._turn(game.rules, self._state, action, self._deal)
         if seat == _ILLEGAL:
             if not self._forfeits:
                 raise game.illegal_action_error(self._state, action)
@@ -127,7 +130,9 @@ class TurnByTurnEnv(WarnsOfForfeits, AECEnv):
     def last(self, observe: bool = True) -> tuple[Any, float, bool, bool, dict[str, Any]]:
         if not self.agents:
             raise NotPlayingError("no agent is playing: call reset first")
-        return super().last(observe)
+        agent = self.agent_selection
+        seen, reward = self.observe(agent) if observe else None, self._cumulative_rewards[agent]
+        return seen, reward, self.terminations[agent], self.truncations[agent], self.infos[agent]
 
     def observe(self, agent: str) -> dict[str, Any]:
         """What `agent` sees. Out of its turn, its mask offers only bank or pass."""
@@ -137,7 +142,7 @@ class TurnByTurnEnv(WarnsOfForfeits, AECEnv):
         observation = np.empty(game.layout.size, _FLOAT32)
         mask = np.empty(game.n_actions, _INT8)
         idle = self._over or agent != self.agent_selection
-        self._bound_view(game.rules, state, self._seats[agent], idle, observation, mask)
+        self._view(game.rules, state, self._seats[agent], idle, observation, mask)
         if self._form.name != "flat":
             observation = observe_one(self._form, state, self._seats[agent])
         return {"observation": observation, "action_mask": mask}
@@ -152,15 +157,11 @@ class TurnByTurnEnv(WarnsOfForfeits, AECEnv):
     def close(self) -> None:
         self._renderer.close()
 
-    @functools.cached_property
-    def _bound_turn(self) -> Callable[..., tuple[int, float]]:
-        """Kept, like the next, because a step is short enough for `game.run` to slow it."""
-        return bound(_take_turn, self.game.rules, self._state, 0, 0)
-
-    @functools.cached_property
-    def _bound_view(self) -> Callable[..., None]:
-        arrays = np.empty(0, _FLOAT32), np.empty(0, _INT8)
-        return bound(kernels.view, self.game.rules, self._state, 0, False, *arrays)
+    def _bind(self) -> None:
+        """Keep the compiled calls, because a step is short enough for `game.run` to slow it."""
+        rules, arrays = self.game.rules, (np.empty(0, _FLOAT32), np.empty(0, _INT8))
+        self._turn = bound(_take_turn, rules, self._state, 0, 0)
+        self._view = bound(kernels.view, rules, self._state, 0, False, *arrays)
 
     def _current(self) -> State:
         if self._deal is None:

@@ -1,6 +1,5 @@
 """The Gymnasium environment: one game, with the learner in one seat."""
 
-import functools
 from collections.abc import Callable
 from typing import Any
 
@@ -71,9 +70,10 @@ class LudiEnv(WarnsOfForfeits, gymnasium.Env[Any, Any]):
         self._ledger = np.zeros(episode.LEDGER_SIZE, np.int64)
         self._dealer: np.random.Generator | None = None  # the generator that began the deals
         self._playing = False
+        self._advance: Callable[..., tuple[float, int, int, int]] | None = None
 
     def __getstate__(self) -> dict[str, Any]:
-        return {k: v for k, v in vars(self).items() if k != "_bound_advance"}
+        return vars(self) | {"_advance": None}
 
     def __setstate__(self, attributes: dict[str, Any]) -> None:
         if "_table" in attributes:  # as version 1 pickled it
@@ -179,19 +179,20 @@ class LudiEnv(WarnsOfForfeits, gymnasium.Env[Any, Any]):
             raise NotPlayingError("there is no game yet: call reset first")
         return self._state
 
-    @functools.cached_property
-    def _bound_advance(self) -> Callable[..., tuple[float, int, int, int]]:
-        """Kept, because a step is short enough for `game.run` to slow it."""
+    def _bind(self) -> Callable[..., tuple[float, int, int, int]]:
+        """Keep the compiled call, because a step is short enough for `game.run` to slow it."""
         arguments = self._settings, self._state, self._ledger, 0, _NOTHING, np.empty(0, _INT8)
-        return bound(episode.advance_one, self.game.rules, *arguments)
+        self._advance = bound(episode.advance_one, self.game.rules, *arguments)
+        return self._advance
 
     def _play(self, action: int) -> tuple[Any, np.ndarray, float, int]:
         game, state, ledger = self.game, self._state, self._ledger
         is_flat = self._form.name == "flat"
         seen = np.empty(game.layout.size, _FLOAT32) if is_flat else _NOTHING
         mask = np.empty(game.n_actions, _INT8)
+        advance = self._advance or self._bind()
         while True:
-            reward, events, opponent, key = self._bound_advance(
+            reward, events, opponent, key = advance(
                 game.rules, self._settings, state, ledger, action, seen, mask
             )
             if events != WAITING:
