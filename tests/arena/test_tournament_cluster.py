@@ -103,8 +103,10 @@ def test_a_cluster_gives_the_same_games_with_shipped_files_and_lost_workers(
         try:
             wait_for((out / "tournament.json").exists)
             hidden = (project / "pupil").rename(project / "hidden")
-            wait_for(lambda: len(logged(log)) >= 5)
-            os.kill(logged(log)[-1][1], signal.SIGKILL)
+            wait_for(lambda: len(logged(log)) >= 100)
+            # Every worker goes, so that one has to be replaced after an entry was skipped.
+            for worker in {worker for _, worker in logged(log)}:
+                os.kill(worker, signal.SIGKILL)
             ray_cluster.lose_a_node()
             assert not (out / "results.json").exists()
             assert process.wait(200) == 0

@@ -1,6 +1,7 @@
 """Workers on a Ray cluster."""
 
 import contextlib
+import copy
 import os
 import queue
 import tempfile
@@ -34,7 +35,8 @@ class RayPool(Pool):
     def start(self, plan: Plan) -> None:
         with contextlib.chdir(plan.folder):
             bundle = pack([entrant.resolved for entrant in plan.entrants])
-        self._arguments = plan, self._ray.put(bundle), version("ludi-envs")
+        # A copy, since the plan may lose its broken entrants before a lost worker is replaced.
+        self._arguments = copy.deepcopy(plan), self._ray.put(bundle), version("ludi-envs")
         for _ in range(self.size):
             threading.Thread(target=self._hire, daemon=True).start()
 
@@ -58,6 +60,7 @@ class RayPool(Pool):
                 return
             except self._ray.exceptions.RayError as error:
                 cause = str(error).strip().splitlines()[-1]
+                self._ray.kill(actor)  # or it would keep the core that the next one needs
         self._idle.put(LudiError(f"a Ray worker cannot start; is Ludi installed there? {cause}"))
 
     def _run(self, method: str, task: Any) -> Any:
