@@ -14,7 +14,7 @@ from pydantic import BeforeValidator, Field
 
 from ludi_agents.factory import game_of
 from ludi_agents.specs import Spec, parse_spec, relative_path
-from ludi_agents.user_code.importing import module_origin
+from ludi_agents.user_code.module_names import module_origin
 from ludi_agents.user_code.paths import is_litter
 from ludi_arena.plan import PLAN_FILE, Entrant, Plan
 from ludi_arena.schedule import Schedule

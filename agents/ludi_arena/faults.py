@@ -5,33 +5,12 @@ import traceback
 from typing import NamedTuple
 
 from ludi_agents.user_code import blame
+from ludi_arena.private_paths import without_paths
 from ludi_envs.errors import printable
 
 MAX_REASON_LENGTH = 300
 MAX_FRAMES = 12  # of each exception
 MAX_LINES = 120
-ELIDED = "…/"  # in place of a path's folders
-
-_ROOT = r"""(?:
-    \b[A-Za-z]:[\\/]                            # a drive
-  | file://+
-  | (?: (?<![\w./\\~)\]<…]) | (?<=\dm) )        # after no word, or after a colour's escape code:
-    (?: /(?![/\s]) | \\\\(?=\w+\\+\w) )         # a slash, or a server's name
-)"""
-_WORD = r"""(?: [^\s"'\\/<>()] | (?<=\w)'(?=\w) | \([\w ]*\) )++"""
-_FOLDER = rf"""(?:
-    {_WORD} [\\/]+
-  | (?: (?![^\s\\/]*(?:\.[A-Za-z]\w*,?|[:;])[ ])  # a file's name or a clause ends the path
-        {_WORD} [ ] ){{1,7}}
-    (?![^\s\\/]*:)                              # a drive or a URL begins another
-    {_WORD} [\\/]+ (?!\d+(?:\s|$))              # "3/4" is no folder
-)"""
-_PATH = re.compile(rf"""{_ROOT} {_FOLDER}+ (?=[^\s"'\\/])""", re.VERBOSE)
-_QUOTED_PATH = re.compile(
-    rf"""(?<=(["'])) {_ROOT} [^"'\n(]* [\\/] (?=[^"'\n\\/]+ [\\/]? (?:\1|\())""", re.VERBOSE
-)
-_FRAME = re.compile(r'([ |]*)File "')  # the bars are those of an exception group
-_STRING_OR_COMMENT = re.compile(r""""[^"]*"?|'[^']*'?|#.*""")
 
 
 class Fault(NamedTuple):
@@ -74,24 +53,3 @@ def _tamed(line: str) -> str:
     """A line cut short, with nothing that steers a terminal or differs from one run to the next."""
     line = printable(re.sub(r" at 0x\w+", "", line))
     return line if len(line) <= MAX_REASON_LENGTH else line[: MAX_REASON_LENGTH - 1] + "…"
-
-
-def without_paths(text: str) -> str:
-    """`text` with each absolute path cut down to its last name, to hide a person's machine.
-
-    In the lines of code that a traceback quotes, a slash divides. There, only strings and comments
-    are changed.
-    """
-    lines, code_indent = [], None
-    for line in text.split("\n"):
-        if code_indent and line.startswith(code_indent):
-            lines.append(_STRING_OR_COMMENT.sub(lambda found: _elided(found[0]), line))
-        else:
-            frame = _FRAME.match(line)
-            code_indent = f"{frame[1]}  " if frame else None
-            lines.append(_elided(line))
-    return "\n".join(lines)
-
-
-def _elided(line: str) -> str:
-    return _PATH.sub(ELIDED, _QUOTED_PATH.sub(ELIDED, line))

@@ -8,7 +8,7 @@ from typing import Any
 
 from ludi_agents.specs import parse_spec
 from ludi_agents.user_code.identity import changes, completed
-from ludi_agents.user_code.importing import module_origin
+from ludi_agents.user_code.module_names import module_origin
 from ludi_arena import games_file
 from ludi_arena.config import entries_in, read_plan, spelt_as
 from ludi_arena.plan import Entrant, Plan, load_plan

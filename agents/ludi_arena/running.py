@@ -9,7 +9,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from ludi_agents.user_code.scratch import scratch_folder
 from ludi_arena import resuming
 from ludi_arena.config import read_plan, spelt_as
 from ludi_arena.games_file import GAMES_FILE
@@ -20,6 +19,7 @@ from ludi_arena.workers.entrant import Loaded
 from ludi_arena.workers.pool import MAX_WORKERS, Pool, open_pool
 from ludi_envs.errors import LudiError, LudiWarning, printable
 from ludi_envs.io.progress import progress_bar
+from ludi_envs.io.scratch import scratch_folder
 from ludi_envs.io.user_files import user_path
 from ludi_envs.io.work_folder import WorkFolder
 from ludi_envs.options import whole_number

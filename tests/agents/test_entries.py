@@ -12,7 +12,7 @@ import pytest
 
 from cases import write_files
 from ludi_agents import make_agent
-from ludi_agents.user_code import scratch
+from ludi_agents.user_code import zips
 from ludi_arena import evaluate
 from ludi_envs import LudiError, make_game
 
@@ -49,7 +49,7 @@ def write_zip(files):
         {"me.py": "agent = lambda o, m: 7"},
         {"me.py": "\ufeff" + CLASS.format("Élève", 7).replace("\n", "\r\n")},
         {"agent.py": SEVEN, "train.py": "def train(env, steps): ...\nraise SystemExit"},
-        {"agent.py": SEVEN, "scratch.py": "print 'no agent here'"},
+        {"agent.py": SEVEN, "zips.py": "print 'no agent here'"},
         {"agent.py": "from net import N\n" + CLASS.format("A", "N"), "net.py": "N = 7"},
         {
             "src/a.py": "from src.b import N\n" + CLASS.format("A", "N"),
@@ -92,7 +92,7 @@ def test_several_agents_are_listed_with_a_spec_that_chooses():
     ],
 )
 def test_a_bad_zip_gets_its_cause(files, message, monkeypatch):
-    monkeypatch.setattr(scratch, "MAX_BYTES", 1000)
+    monkeypatch.setattr(zips, "MAX_BYTES", 1000)
     with pytest.raises(LudiError, match=message):
         make_agent(write_zip(files), GAME)
 

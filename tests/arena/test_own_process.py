@@ -16,12 +16,12 @@ import pytest
 from arena.support import records, wait_for
 from cases import write_files
 from ludi_agents.user_code.file_log import Use
-from ludi_agents.user_code.scratch import scratch_folder
 from ludi_arena import run_tournament
 from ludi_arena.faults import Overtime
 from ludi_arena.workers import private_copy
 from ludi_arena.workers.clock import DEADLINE, MoveClock, Timeouts
 from ludi_envs import LudiError
+from ludi_envs.io.scratch import scratch_folder
 from ludi_envs.randomness import evaluation_deals
 from ludi_envs.seating import global_seed
 

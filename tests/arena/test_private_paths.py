@@ -1,6 +1,6 @@
 import pytest
 
-from ludi_arena.faults import without_paths
+from ludi_arena.private_paths import without_paths
 
 
 @pytest.mark.parametrize(

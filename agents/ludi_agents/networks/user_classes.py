@@ -18,6 +18,7 @@ from ludi_agents.networks.architectures import is_class_spec
 from ludi_agents.networks.policy_options import BASES, IN_TORCH, named
 from ludi_agents.specs import change_texts, parse_spec, texts_in
 from ludi_agents.user_code import blame, importing
+from ludi_agents.user_code.module_names import module_origin
 from ludi_agents.user_code.sources import Sources
 from ludi_envs.errors import LudiError, printable
 from ludi_envs.game import Game
@@ -74,9 +75,8 @@ class UserCode:
         """The class and the `policy_kwargs` that Stable-Baselines3 takes."""
         classes = dict(self.load())
         for key in self._options.keys() & IN_TORCH.keys() - classes.keys():
-            classes[key] = pkgutil.resolve_name(
-                f"{BASES[key].partition(':')[0]}:{self._options[key]}"
-            )
+            module, _, _ = BASES[key].partition(":")
+            classes[key] = pkgutil.resolve_name(f"{module}:{self._options[key]}")
         options = json.loads(json.dumps(self._options))  # a class may change what it is given
         if kind := classes.pop("policy", None):
             rules = {"rules": game.stored_options} if hasattr(kind, "game_id") else {}
@@ -107,20 +107,18 @@ class UserCode:
         """Give a fault its place in the user's file: its line, or else that of their class."""
         places = []
         for own in self._classes.values():
-            if methods := [
-                each.__code__ for each in vars(own).values() if inspect.isfunction(each)
-            ]:
+            methods = [each.__code__ for each in vars(own).values() if inspect.isfunction(each)]
+            if methods:
                 line = min(method.co_firstlineno for method in methods)
                 places.append(f"{own.__name__}: {Path(methods[0].co_filename).name}, line {line}")
-        used = "; ".join(places or map(str, self._specs.values()))
-        return blame.blamed(otherwise=f" (while using {used})" if used else "")
+        return blame.blamed_if_users("; ".join(places or map(str, self._specs.values())))
 
     def _source_of(self, key: str) -> dict[str, Path]:
         """The spec's source as a path, by its key. An installed module has none."""
         spec = self._specs[key]
         if not spec.module:
             return {key: Path(spec.source).resolve()}
-        origin, name = importing.module_origin(spec), spec.module[1]
+        origin, name = module_origin(spec), spec.module[1]
         if origin is None or origin.resolve() not in self._files:
             return {}
         stem = origin.resolve().parent if origin.stem == "__init__" else origin.resolve()

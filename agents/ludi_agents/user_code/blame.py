@@ -23,20 +23,25 @@ def loading(spec: Spec) -> Iterator[None]:
 
 
 @contextlib.contextmanager
-def blamed(prefix: str = "", otherwise: str = "") -> Iterator[None]:
-    """Turn what the block raises into a `LudiError` of one line, which starts with `prefix`.
-
-    It ends with the user's file and line, or with `otherwise` if no line of theirs had a part.
-    Without a prefix, an error that is not the user's is left as it is.
-    """
+def blamed(prefix: str) -> Iterator[None]:
+    """Turn whatever the block raises into a `LudiError` of one line, which starts with `prefix`."""
     try:
         yield
     except (Exception, SystemExit) as error:
-        if prefix or place(error):
-            raise LudiError(prefix + _described(error)) from error
-        if isinstance(error, LudiError | OSError) or not otherwise:
-            raise
-        raise LudiError(_described(error) + printable(otherwise)) from error
+        raise LudiError(prefix + _described(error)) from error
+
+
+@contextlib.contextmanager
+def blamed_if_users(classes: str) -> Iterator[None]:
+    """The same, for an error that a user's line or their `classes` may have caused."""
+    try:
+        yield
+    except (Exception, SystemExit) as error:
+        if place(error):
+            raise LudiError(_described(error)) from error
+        if classes and not isinstance(error, LudiError | OSError):
+            raise LudiError(f"{_described(error)} (while using {printable(classes)})") from error
+        raise
 
 
 def summary(error: BaseException) -> str:

@@ -25,6 +25,7 @@ from ludi_agents.user_code import importing
 from ludi_agents.user_code.entries import locate
 from ludi_agents.user_code.file_log import WRITTEN, Use, digest, watching
 from ludi_agents.user_code.generators import global_generators_kept
+from ludi_agents.user_code.module_names import module_origin
 from ludi_agents.user_code.paths import files_in, is_users_file
 from ludi_agents.user_code.recipe import guest_builder
 from ludi_agents.user_code.sources import Sources, code_folders, named_paths
@@ -46,21 +47,21 @@ class AgentFiles:
         self._spec, self._thread = spec, threading.get_ident()
         self._is_first_rule = earlier is not None and "rule" not in earlier
         own = own_files(spec)
-        self._home = own[0].parent if own else Path.cwd()
+        self._home = own[0].parent if own else Path.cwd()  # where the files' names start
         self._names = _option_files(spec)
-        folder = None if self._is_first_rule else own_folder(spec)
-        self._files = _digests(files_in(folder)) if folder else {}
-        named = [*self._names]
-        if spec.attribute and not folder:
-            named += Sources(spec).files_and_data()
         known = earlier["named"] | earlier["opened"] if earlier else {}
         known = {name: noted for name, noted in known.items() if name not in self._names.values()}
-        named += [self._home / name for name in known]
+
+        folder = None if self._is_first_rule else own_folder(spec)
+        named = [*self._names, *(self._home / name for name in known)]
+        if spec.attribute and not folder:
+            named += Sources(spec).files_and_data()
+        self._files = _digests(files_in(folder)) if folder else {}
         self._named = _digests(path.resolve() for path in named)
         self._opened = _digests(own)
         self._written = {(self._home / name).resolve() for name in known if known[name] == WRITTEN}
         self._read: set[Path] = set()
-        self._unseen: list[Path] = []
+        self._undigested: list[Path] = []
         self.has_news = True
 
     def note(self, name: str | Path, use: Use, is_copy: bool = False) -> None:
@@ -74,7 +75,7 @@ class AgentFiles:
         if use is Use.READ or (use is Use.UPDATE and is_copy):
             self._read.add(path)
             if path not in self._files:
-                self._unseen.append(path)
+                self._undigested.append(path)
                 self.has_news = True
         elif is_copy and path in self._read and path.exists():
             pass  # the agent depends on the original, which stays as it is
@@ -84,8 +85,9 @@ class AgentFiles:
 
     def identity(self) -> Identity:
         """What is known so far."""
-        self.has_news, unseen, self._unseen = False, self._unseen, []
-        self._opened |= _digests(set(unseen))
+        self.has_news = False
+        undigested, self._undigested = self._undigested, []
+        self._opened |= _digests(set(undigested))
         outputs = dict.fromkeys(self._written.copy(), WRITTEN)
         opened = {path: d for path, d in self._opened.items() if path not in self._files} | outputs
         named = {path: d for path, d in self._named.items() if path not in opened}
@@ -142,9 +144,14 @@ def reidentify(spec: str | os.PathLike[str] | Spec, earlier: Identity) -> Identi
     return files.identity()
 
 
+def all_files(identity: Identity) -> dict[str, str]:
+    """The digest of every file in an identity, by name."""
+    return identity.get("files", {}) | identity["named"] | identity["opened"]
+
+
 def changes(earlier: Identity, now: Identity) -> list[str]:
     """What makes `now` another agent than `earlier`, in words. Nothing, if they are the same."""
-    before, after = (i.get("files", {}) | i["named"] | i["opened"] for i in (earlier, now))
+    before, after = all_files(earlier), all_files(now)
     found = [] if earlier["agent"] == now["agent"] else [f"it was {earlier['agent']}"]
 
     def counts(name: str, identity: Identity, others: dict[str, str]) -> bool:
@@ -181,7 +188,7 @@ def own_folder(spec: Spec) -> Path | None:
 
 def own_files(spec: Spec) -> list[Path]:
     """The file of an agent's class, or the files of its model."""
-    path = spec.path or (importing.module_origin(spec) if spec.attribute else None)
+    path = spec.path or (module_origin(spec) if spec.attribute else None)
     if path is None:
         return []
     if path.is_dir():  # its logs and checkpoint change while the model does not

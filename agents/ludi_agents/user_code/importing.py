@@ -18,39 +18,49 @@ from types import CodeType, ModuleType
 from typing import Any
 
 from ludi_agents.specs import CannotLoadError, Spec
-from ludi_agents.user_code import file_log, generators, paths
+from ludi_agents.user_code import file_log, generators, module_names, paths
 from ludi_agents.user_code.blame import loading
 from ludi_agents.user_code.file_log import WRITES, Use, digest
-from ludi_agents.user_code.paths import callers_path, module_file, origin_of, users_modules
+from ludi_agents.user_code.module_names import top_name
+from ludi_agents.user_code.paths import callers_path, users_modules
 from ludi_agents.user_code.sources import Sources, code_folders
 from ludi_envs.errors import unknown_name
 
 IMPORTS: dict[tuple, "Import"] = {}
 """The latest import of each file or module, by `key_of` its spec."""
 
-_published: dict[str, ModuleType] = {}
 _LOCK = threading.RLock()  # what is swapped belongs to the whole process
 
 
 class Import:
-    """One run of a spec's code: its modules, and the files that it has read and written."""
+    """One run of a spec's code: its modules, and the files that it has read and written.
+
+    During a call it is also the finder that imports the code's modules.
+    """
 
     def __init__(self, spec: Spec, earlier: "Import | None", start: Path | None) -> None:
         """Run the code, in the folder `start` if one is given."""
-        here, file = Path.cwd(), spec.path and spec.path.resolve()
+        here = Path.cwd()
         self._spec, self.start = spec.relative_to(here), start
-        self._read = {p.resolve(): digest(p) for p in Sources(replace(spec, options={})).files}
+
+        files = Sources(replace(spec, options={})).files
+        self._read = {path.resolve(): digest(path) for path in files}
         self.written: set[Path] = earlier.written if earlier else set()
-        self._is_edited: bool = bool(earlier and (earlier._is_edited or earlier.is_outdated()))
-        self._folders, self._path = code_folders(spec) or [here], _search_path(spec)
-        self._callers_folders = set(map(Path, callers_path())) - set(self._folders)
-        name = _name_of(file, self._path) if file else Path(spec.source).name
-        self._names = self._own_names(code_folders(spec)) | ({name} if file else set())
+        self._was_edited: bool = bool(earlier and (earlier._was_edited or earlier.is_outdated()))
+
+        # All that `take_over` swaps in.
+        name = module_names.module_name(spec)
+        self._names = module_names.own_names(spec, self._read, self._was_edited)
         self._modules: dict[str, ModuleType] = {}
         self._main = _main_for(name)
-        self._seed_module: Callable[[ModuleType], None] = lambda module: None
+        self._path = module_names.search_path(spec)
         self._working_folder: Path | None = None
+
+        self._folders = code_folders(spec) or [here]
+        self._callers_folders = set(map(Path, callers_path())) - set(self._folders)
+        self._seed_module: Callable[[ModuleType], None] = lambda module: None
         self._importing_thread: int | None = threading.get_ident()
+        file = spec.path and spec.path.resolve()
         importlib.invalidate_caches()
         with loading(spec), contextlib.chdir(start or here):
             self.module: ModuleType = self.call(self._run, name, file)
@@ -64,7 +74,8 @@ class Import:
             if self in sys.meta_path:  # the call comes from its own code
                 return function(*arguments, **options)
             folder = self._working_folder and os.getcwd()  # noqa: PTH109 - quicker
-            path, displaced = sys.path, self.take_over()
+            path = sys.path
+            displaced = self.take_over()
             try:
                 return function(*arguments, **options)
             finally:
@@ -93,8 +104,8 @@ class Import:
         A name that means something else to the caller is left alone.
         """
         for name, module in self._modules.items():
-            if self._is_free(_top(name)):
-                sys.modules[name] = _published[name] = module
+            if module_names.is_free(top_name(name), self._modules.get(top_name(name))):
+                sys.modules[name] = module_names.published[name] = module
         last = [folder for folder in map(str, self._folders) if folder not in callers_path()]
         paths.added_to_path.update(last)
         kept = [entry for entry in sys.path if entry not in paths.added_to_path]
@@ -108,12 +119,13 @@ class Import:
                 self._seed_module(module)
 
     def is_outdated(self) -> bool:
+        """Whether a file that the import read has changed, other than by the code itself."""
         inputs = self._read.keys() - self.written
         return any(self._read[path] and self._read[path] != digest(path) for path in inputs)
 
     def find_spec(self, name: str, path: Any, _: Any = None) -> ModuleSpec | None:
         """Take charge of an import, unless it is a library's."""
-        top = _top(name)
+        top = top_name(name)
         is_foreign = top in paths.LUDI_PACKAGES or top in sys.builtin_module_names
         if is_foreign or (name != top and top not in self._names):
             return None
@@ -152,37 +164,12 @@ class Import:
             path = Path(name).resolve()
             self._read[path] = digest(path) if paths.is_users_file(path) else None
 
-    def _own_names(self, folders: list[Path]) -> set[str]:
-        """The names of the modules that it must import itself, whatever the caller has imported.
-
-        The caller's own import of a helper is shared, until anything is edited.
-        """
-        imported = users_modules()
-        needed = {name: m for name, m in imported.items() if origin_of(m) in self._read}
-        candidates = {*map(_top, imported), *(path.stem for path in self._read)}
-        own = {name for name in candidates if _provides_another(folders, name)}
-        if self._is_edited or any(map(_is_edited_since_import, needed.values())):
-            own.update(map(_top, needed))
-        else:
-            own.difference_update(needed)
-        own |= {_top(name) for name, module in imported.items() if module is _published.get(name)}
-        own -= {"__main__", "__mp_main__"}
-        return own | {name for name in imported if _top(name) in own}
-
     def _is_own(self, spec: ModuleSpec) -> bool:
-        """A package elsewhere on the caller's path may be a library that is installed there."""
+        """Whether a module is the user's. A package elsewhere on the caller's path is shared."""
         if spec.submodule_search_locations is None:
             return not paths.is_library(Path(str(spec.origin)))
         folder = Path(next(iter(spec.submodule_search_locations)))
         return not paths.is_library(folder) and folder.parent not in self._callers_folders
-
-    def _is_free(self, name: str) -> bool:
-        if name in sys.modules:
-            return sys.modules[name] is _published.get(name)
-        other, own = PathFinder.find_spec(name, callers_path()), origin_of(self._modules.get(name))
-        if other is None or other.origin is None:
-            return True
-        return own is not None and digest(own) == digest(Path(other.origin))
 
     def _take_modules(self) -> dict[str, ModuleType]:
         return {name: sys.modules.pop(name) for name in self._names if name in sys.modules}
@@ -206,15 +193,17 @@ class _SourceLoader(SourceFileLoader):
 def load(spec: Spec, afresh: bool = False, may_move: bool = True) -> Import:
     """Import a spec's code, again if its files have changed. An entry `may_move` to its folder."""
     spec.check_exists()
-    key, start = key_of(spec), Sources(spec).likeliest_start() if spec.entry and may_move else None
-    if afresh or key not in IMPORTS or IMPORTS[key].is_outdated() or IMPORTS[key].start != start:
-        IMPORTS[key] = Import(spec, IMPORTS.get(key), start)
+    start = Sources(spec).likeliest_start() if spec.entry and may_move else None
+    key = key_of(spec)
+    earlier = IMPORTS.get(key)
+    if afresh or earlier is None or earlier.is_outdated() or earlier.start != start:
+        IMPORTS[key] = Import(spec, earlier, start)
     return IMPORTS[key]
 
 
 def load_class(spec: Spec) -> Any:
     """The class that a spec names, as an ordinary class of an ordinary module."""
-    if module := _callers_twin(spec):
+    if module := module_names.callers_twin(spec):
         return attribute_of(module, spec)
     code = load(spec)
     code.publish()
@@ -232,14 +221,8 @@ def attribute_of(module: ModuleType, spec: Spec) -> Any:
         raise CannotLoadError(spec, cause) from None
 
 
-def module_origin(spec: Spec) -> Path | None:
-    """The file of the module that a spec names, an installed one too."""
-    folders = [*code_folders(spec), *map(Path, callers_path()), Path.cwd()]
-    return next(filter(None, (module_file(f, Path(spec.source).name) for f in folders)), None)
-
-
 def key_of(spec: Spec) -> tuple:
-    file = spec.path.resolve() if spec.path else module_origin(spec)
+    file = spec.path.resolve() if spec.path else module_names.module_origin(spec)
     return file, Path(spec.source).name, spec.entry
 
 
@@ -247,7 +230,8 @@ def key_of(spec: Spec) -> tuple:
 def as_main(script: str) -> Iterator[None]:
     """Let unpickling find the classes of the module `script` in `__main__`, during the block."""
     with _LOCK:
-        real, sys.modules["__main__"] = sys.modules["__main__"], _main_for(script)
+        real = sys.modules["__main__"]
+        sys.modules["__main__"] = _main_for(script)
         try:
             yield
         finally:
@@ -255,7 +239,7 @@ def as_main(script: str) -> Iterator[None]:
 
 
 def _main_for(script: str) -> ModuleType:
-    """A pickle written by `python agent.py` seeks the classes of that file in `__main__`."""
+    """A `__main__` that has the script's classes, where a pickle that it wrote seeks them."""
     real, stand_in = sys.modules["__main__"], ModuleType("__main__")
 
     def find(name: str) -> Any:
@@ -267,56 +251,3 @@ def _main_for(script: str) -> ModuleType:
 
     vars(stand_in)["__getattr__"] = find
     return real if script == "__main__" else stand_in
-
-
-def _search_path(spec: Spec) -> list[str]:
-    """Python's path for a spec's code. A lone entry may lie beside another called `random.py`."""
-    folders, path = list(map(str, code_folders(spec))), callers_path()
-    if not folders:
-        return [*path, str(Path.cwd())]
-    if spec.entry and spec.entry.is_file():
-        return list(dict.fromkeys([*paths.libraries_path(), *folders, *path]))
-    return [*folders, *path]
-
-
-def _name_of(path: Path, search_path: list[str]) -> str:
-    """A file's own name as a module's, unless a library or a package has that."""
-    name = path.parent.name if path.stem in ("__init__", "__main__") else path.stem
-    name = name.replace(".", "_")
-    package = PathFinder.find_spec(name, search_path)
-    is_package = package and package.origin and package.submodule_search_locations
-    if paths.is_library_name(name) or (is_package and name == path.stem):
-        return f"{name}_"
-    return name
-
-
-def _provides_another(folders: list[Path], name: str) -> bool:
-    """Whether `folders` hold a module of this name, other than a package that the caller has."""
-    places = [f / name for f in folders if module_file(f, name) or (f / name).is_dir()]
-    callers = origin_of(sys.modules.get(name))
-    is_callers = callers and any(map(callers.is_relative_to, places))
-    return bool(places) and not is_callers and not paths.is_library_name(name)
-
-
-def _top(name: str) -> str:
-    return name.partition(".")[0]
-
-
-def _is_edited_since_import(module: ModuleType, if_unknown: bool = False) -> bool:
-    """Whether the source of one of the caller's modules is newer than its byte code."""
-    byte_code = Path(getattr(module, "__cached__", None) or "")
-    if not byte_code.is_file():
-        return if_unknown
-    return Path(str(module.__file__)).stat().st_mtime_ns > byte_code.stat().st_mtime_ns
-
-
-def _callers_twin(spec: Spec) -> ModuleType | None:
-    """The caller's own module, if it has the name of the spec's and the very same files."""
-    module = sys.modules.get(spec.path.stem) if spec.path else None
-    if not origin_of(module) or module in _published.values():
-        return None
-    theirs = Sources(replace(spec, source=str(origin_of(module)))).files
-    imported = [each for each in users_modules().values() if origin_of(each) in theirs]
-    if any(_is_edited_since_import(each, if_unknown=True) for each in imported):
-        return None
-    return module if [*map(digest, theirs)] == [*map(digest, Sources(spec).files)] else None

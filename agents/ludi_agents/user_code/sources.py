@@ -19,7 +19,7 @@ from ludi_agents.user_code.paths import callers_path, files_in, is_library, modu
 
 
 class Sources:
-    """`files` begins with the spec's own. Of the `folders` that it names, any part may be used."""
+    """A spec's `files`, its own first, and the `folders` of which it may use any part."""
 
     def __init__(self, spec: Spec) -> None:
         self.files: dict[Path, None] = {}
@@ -86,7 +86,9 @@ class Sources:
                 for alias in node.names:
                     self._add_module(alias.name, self._search)
             elif isinstance(node, ast.ImportFrom):
-                search = [*path.parents][node.level - 1 :][:1] if node.level else self._search
+                search = self._search
+                if node.level:  # a relative import looks in one folder above the file
+                    search = list(path.parents[node.level - 1 : node.level])
                 for alias in node.names:
                     name = f"{node.module}.{alias.name}" if node.module else alias.name
                     self._add_module(name, search)
@@ -111,8 +113,10 @@ def code_folders(spec: Spec) -> list[Path]:
 
 def named_paths(text: str, folders: list[Path]) -> Iterator[Path]:
     """What `text` names from the working folder or from `folders`, unless it holds that folder."""
+    if not paths.may_be_path(text):
+        return
     for folder in dict.fromkeys([Path.cwd(), *folders]):
-        if paths.may_be_path(text) and os.path.exists(folder / text):  # noqa: PTH110 - never raises
+        if os.path.exists(folder / text):  # noqa: PTH110 - never raises
             path = Path(os.path.normpath(folder / text))
             if not folder.is_relative_to(path):
                 yield path

@@ -8,8 +8,8 @@ from typing import Any
 
 import jinja2
 
-from ludi_arena.faults import ELIDED, without_paths
 from ludi_arena.output import text
+from ludi_arena.private_paths import ELIDED, without_paths
 from ludi_envs.io.storage import atomic_write
 from ludi_envs.wording import count, percentage
 

@@ -10,11 +10,11 @@ from typing import Any
 
 from ludi_agents.specs import parse_spec
 from ludi_arena.config import TournamentConfig, split_name
-from ludi_arena.faults import without_paths
 from ludi_arena.games_file import GAMES_FILE, game_id
 from ludi_arena.output.pages import csv_text, render_page, write_files
 from ludi_arena.output.results import RESULTS_FORMAT, summarise
 from ludi_arena.plan import Entrant, Plan, load_plan
+from ludi_arena.private_paths import without_paths
 from ludi_arena.stats.scoreboard import Scoreboard
 from ludi_envs.errors import LudiError
 

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from ludi_agents.user_code.identity import all_files
 from ludi_arena.plan import Entrant
 from ludi_arena.schedule import BARRED
 from ludi_arena.stats.intervals import moments, proportion
@@ -110,9 +111,8 @@ def _pairings(board: Scoreboard, pairs: np.ndarray, order: list[int]) -> list[Ro
 
 def _content(entrant: Entrant) -> list[str]:
     """What an entrant is made of, whatever its files are called."""
-    identity: Any = entrant.identity or {}
-    files = (identity.get(part, {}) for part in ("named", "opened", "files"))
-    return [identity.get("agent"), *sorted(digest for part in files for digest in part.values())]
+    identity = entrant.identity
+    return [identity["agent"], *sorted(all_files(identity).values())] if identity else []
 
 
 def _neighbours(

@@ -14,8 +14,8 @@ from typing import NamedTuple
 from ludi_agents.specs import Spec, change_texts, parse_spec, texts_in
 from ludi_agents.user_code.entries import locate
 from ludi_agents.user_code.paths import files_in, portable_name
-from ludi_agents.user_code.scratch import MAX_BYTES, MAX_FILES
 from ludi_agents.user_code.sources import Sources
+from ludi_agents.user_code.zips import MAX_BYTES, MAX_FILES
 from ludi_envs.errors import LudiError
 
 

@@ -35,19 +35,22 @@ def open_page(path: Path) -> Any:
 
 
 class MoveClock(Clock):
-    """It stands still while Numba loads or compiles, and while Ludi makes or awaits a table."""
+    """Limits each call. It stands still while Numba loads or compiles, or a table is made."""
 
     interruptions = ()
 
     def __init__(self, page: Any, timeouts: Timeouts) -> None:
         self._page, self._timeouts = page, timeouts
-        self._pauses, self._tasks = 0, set[str]()
-        self._stopped_at = self._lag = 0.0
+        self._tasks: set[str] = set()
+        self._pauses = 0
+        self._stopped_at = 0.0
+        self._lag = 0.0  # how long it has stood still in all
         self._deadline = math.inf
         when_imported("numba", self._listen_to_numba, meanwhile=self.paused)
 
     def call(self, moves: int, function: Callable[..., Any], *arguments: Any) -> Any:
-        deadline = self.now() + (moves * self._timeouts.move if moves else self._timeouts.load)
+        allowed = moves * self._timeouts.move if moves else self._timeouts.load
+        deadline = self.now() + allowed
         self._page[MOVES] = moves
         try:
             self._set_deadline(deadline)
@@ -83,9 +86,14 @@ class MoveClock(Clock):
     def _listen_to_numba(self, _: object) -> None:
         from numba.core import event
 
-        add = self._add_pauses
-        methods = {"on_start": lambda *_: add(1), "on_end": lambda *_: add(-1)}
-        event.register("numba:compiler_lock", type("Listener", (event.Listener,), methods)())
+        class Listener(event.Listener):
+            def on_start(listener, _: object) -> None:
+                self._add_pauses(1)
+
+            def on_end(listener, _: object) -> None:
+                self._add_pauses(-1)
+
+        event.register("numba:compiler_lock", Listener())
 
     def _add_pauses(self, count: int) -> None:
         self._stopped_at = self.now()

@@ -14,8 +14,8 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
-from ludi_agents.user_code.scratch import scratch_folder
 from ludi_envs.errors import LudiError, require_extra, shown
+from ludi_envs.io.scratch import scratch_folder
 from ludi_envs.io.waits import current_wait, report_wait
 
 _CONNECT_SECONDS = 5

@@ -28,7 +28,7 @@ from ludi_envs.protocol import Builder
 
 
 class Loaded(NamedTuple):
-    """One that could not be loaded has a `problem`. A `batched` one plays many games at once."""
+    """How loading an entrant went. A `batched` one plays many games at once."""
 
     problem: str | None = None
     traceback: str = ""
@@ -74,7 +74,7 @@ class EntrantProgram:
     def load(
         self, spec: Spec, game: bytes, earlier: Identity | None, scratch: Path, shared: list[Path]
     ) -> Loaded:
-        """`game` is pickled. `shared` are the teacher's folders, where relative paths may start."""
+        """Load the agent for a pickled `game`. Its paths may also start at `shared` folders."""
         self._scratch, self._pickled_game = scratch, game
         return attempt(lambda: self._load(spec, earlier, shared))
 
@@ -130,6 +130,6 @@ class EntrantProgram:
 
     @functools.cache  # noqa: B019 - it lives as long as the process
     def _game(self) -> Any:
-        """Made only for an agent that asks for it, since it brings in Numba, and off its clock."""
+        """The game. It brings in Numba, so it is made only if asked for, and off the clock."""
         with self._clock.paused(), unwatched():
             return pickle.loads(self._pickled_game)

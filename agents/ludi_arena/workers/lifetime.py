@@ -41,9 +41,11 @@ def keep_descendants() -> None:
     if sys.platform == "linux":
         ctypes.CDLL(None).prctl(_SET_CHILD_SUBREAPER, 1)
     elif sys.platform == "win32":
-        system, limits = ctypes.WinDLL("kernel32"), (ctypes.c_uint32 * _JOB_WORDS)()
+        system = ctypes.WinDLL("kernel32")
         system.CreateJobObjectW.restype = system.GetCurrentProcess.restype = ctypes.c_void_p
-        job, limits[_JOB_FLAGS] = ctypes.c_void_p(system.CreateJobObjectW(0, 0)), _KILL_ON_JOB_CLOSE
+        job = ctypes.c_void_p(system.CreateJobObjectW(0, 0))
+        limits = (ctypes.c_uint32 * _JOB_WORDS)()
+        limits[_JOB_FLAGS] = _KILL_ON_JOB_CLOSE
         system.SetInformationJobObject(job, _JOB_LIMITS, limits, ctypes.sizeof(limits))
         system.AssignProcessToJobObject(job, ctypes.c_void_p(system.GetCurrentProcess()))
 

@@ -50,13 +50,12 @@ class PrivateCopy:
 
     def bring_agent(self, spec: Spec) -> Spec:
         """Copy an agent's files and what they name, and give the spec of the copy."""
-        folder, sources = own_folder(spec), Sources(replace(spec, options={}))
-        source, beside = spec.source, list(map(self._place_of, code_folders(spec)))
+        folder = own_folder(spec)
+        sources = Sources(replace(spec, options={}))
+        beside = [self._place_of(original) for original in code_folders(spec)]
         if spec.path or beside:  # a module on Python's path stays where it is
             for file in files_in(folder) if folder else [*own_files(spec), *sources.files]:
                 self._bring(self._place_of(file))
-            place = self._place_of(spec.path.resolve()) if spec.path else None
-            source = str(place or beside[0] / Path(source).name)
         texts = sorted(filter(may_be_path, {*sources.texts, *texts_in(spec.options)}))
         for start in [self.working_folder, *beside]:
             for level in [start, *start.parents[:_LEVELS_UP]]:
@@ -67,6 +66,11 @@ class PrivateCopy:
                 return f"{self._place_of(folder)}{text[len(str(folder)) :]}"
             return text
 
+        source = spec.source
+        if spec.path:
+            source = str(self._place_of(spec.path.resolve()))
+        elif beside:
+            source = str(beside[0] / Path(source).name)
         entry = spec.entry and self._place_of(spec.entry)
         return Spec(source, spec.attribute, change_texts(spec.options, option), entry)
 
@@ -128,7 +132,10 @@ class PrivateCopy:
         return original
 
     def _bring_contents(self, folder: Path, room: float) -> bool:
-        """Bring a path, and `room` bytes of what lies directly in it. True if a folder is new."""
+        """Bring a path, and `room` bytes of what lies directly in it.
+
+        Returns whether it is a folder that had not been filled before.
+        """
         original = self._bring(folder)
         if (folder, room) in self._listed or not os.path.isdir(original):  # noqa: PTH112
             return False

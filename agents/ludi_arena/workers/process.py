@@ -13,13 +13,13 @@ from typing import Any
 
 import psutil
 
-from ludi_agents.user_code.scratch import scratch_folder
 from ludi_arena.faults import Fault, one_line
 from ludi_arena.workers.bundle import Workspace
 from ludi_arena.workers.clock import DEADLINE, MOVES, PAGE_BYTES, Timeouts, open_page
 from ludi_arena.workers.lifetime import end_with_descendants, start_python
 from ludi_arena.workers.main import CLOCK_FILE, GREETING, INTERRUPT
 from ludi_envs.io.cache import cache_folder
+from ludi_envs.io.scratch import scratch_folder
 from ludi_envs.io.waits import report_wait
 
 _POLL_SECONDS = 0.1

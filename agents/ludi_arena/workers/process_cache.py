@@ -7,11 +7,11 @@ import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
 
-from ludi_agents.user_code.scratch import own_prefix
 from ludi_arena.workers.lifetime import Janitor
 from ludi_arena.workers.process import Process
 from ludi_envs.errors import LudiError
 from ludi_envs.io.resources import free_memory, total_memory
+from ludi_envs.io.scratch import own_prefix
 
 Owner = str | None
 """Whose a process is: an entrant's, by name, or `None` for a worker."""
@@ -41,10 +41,12 @@ class ProcessCache:
 
     @contextlib.contextmanager
     def lend(self, owners: Sequence[Owner]) -> Iterator[list[Process]]:
+        """Give a process of each owner, in order, for the length of the block."""
         lent: list[Process] = []
         try:
             with self._changed:
                 self._wait_for(collections.Counter(owners))
+                # The idle ones are taken first, because starting another may end any that is idle.
                 idle = [self._idle[owner].pop() if self._idle[owner] else None for owner in owners]
                 lent += filter(None, idle)
                 for place, owner in enumerate(owners):

@@ -54,24 +54,23 @@ class Runner(NamedTuple):
         if job.barred:
             _forfeit_barred(games, job)
         play_out(games, players)
-        shares, returns = games.results()
-        columns = (seated, shares, returns, games.moves, games.seconds.round(7))
-        rows = zip(job.numbers, games.histories(), *(c.tolist() for c in columns), strict=True)
+        shares, returns = (array.tolist() for array in games.results())
+        moves, seconds = games.moves.tolist(), games.seconds.round(7).tolist()
         position = None
-        for row, (number, history, members, share, reward, moves, seconds) in enumerate(rows):
-            deal, rotation = divmod(number, game.players)
+        for row, (actions, luck) in enumerate(games.histories()):
+            deal, rotation = divmod(job.numbers[row], game.players)
             if position is None or rotation == 0:
                 position = game._dump(games.starts[row])  # a check would be slow to compile
-            seats, forfeits = [job.names[m] for m in members], games.forfeits.get(row, [])
-            result = share, reward, forfeits[0] if forfeits else None
+            seats = [job.names[member] for member in seated[row].tolist()]
+            forfeits = games.forfeits.get(row, [])
+            first_forfeit = forfeits[0] if forfeits else None
             stand_ins = forfeits if games.has_stand_ins else []
-            actions, luck = history
-            record = make_record(
-                game, self.seed, seats, position, actions, luck, *result, stand_ins
-            )
-            record |= {"deal": deal, "rotation": rotation, "moves": moves, "seconds": seconds}
+            result = shares[row], returns[row], first_forfeit, stand_ins
+            record = make_record(game, self.seed, seats, position, actions, luck, *result)
+            record |= {"deal": deal, "rotation": rotation}
+            record |= {"moves": moves[row], "seconds": seconds[row]}
             played.lines.append(record_line(record))
-            played.winners.append(winners_of(share))
+            played.winners.append(winners_of(shares[row]))
             played.forfeited.append(bool(forfeits))
         return played
 

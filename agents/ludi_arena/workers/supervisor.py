@@ -84,14 +84,16 @@ class Supervisor:
                 except DiedError as death:
                     if death.fault.kind != "timeout":  # else find, move by move, who is late
                         raise
-        # Ludi's own agents share a worker, unless one of them has brought it down.
-        homes = list(range(len(owners)))
+        # Each member's process is that of its host. Ludi's own agents share one worker, unless
+        # one of them has brought it down.
+        hosts = list(range(len(owners)))
         if not workers_apart:
-            homes = [member if owners[member] else owners.index(None) for member in homes]
-        needed = sorted(set(homes))
+            hosts = [member if owners[member] else owners.index(None) for member in hosts]
+        distinct = sorted(set(hosts))
         for part in job._replace(together=False).parts():
-            with self._processes.lend([owners[member] for member in needed]) as lent:
-                self._play_game(part, [lent[needed.index(member)] for member in homes], played)
+            with self._processes.lend([owners[host] for host in distinct]) as lent:
+                process_of = dict(zip(distinct, lent, strict=True))
+                self._play_game(part, [process_of[host] for host in hosts], played)
         return played
 
     def _play_game(self, job: Job, processes: list[Process], played: Played) -> None:

@@ -8,12 +8,12 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from ludi_agents.user_code.scratch import scratch_folder
 from ludi_arena.workers import cluster
 from ludi_arena.workers.bundle import Bundle, Workspace, pack
 from ludi_arena.workers.process import DiedError, Process
 from ludi_envs.errors import LudiError, LudiWarning
 from ludi_envs.io.resources import usable_cores
+from ludi_envs.io.scratch import scratch_folder
 from ludi_envs.io.storage import atomic_write
 from ludi_envs.io.work_folder import LOCK_FILE
 from ludi_train.config import DivergedError, RunConfig, warn
@@ -98,11 +98,11 @@ class RayJobs:
 class RunProgram:
     """What a run's process does."""
 
-    def __init__(self, *_: Any) -> None:
-        """It needs neither a clock nor a way to send."""
+    def __init__(self, clock: object) -> None:
+        """A run has no time limit."""
 
     def train(self, config: RunConfig, folder: Path, slot: int) -> Ending:
-        """Runs that go at once have different slots, by which they share out the GPUs."""
+        """Train one run. Those that go at once have different slots, which share out the GPUs."""
         import torch
 
         from ludi_train.training import train

@@ -1,47 +1,22 @@
-"""Temporary folders, and zips of source unpacked into them.
-
-A folder's name says which process made it, so that another can clear it.
-"""
+"""Unpacking a zip of source, within limits, into a folder that lasts as long as this process."""
 
 import atexit
 import contextlib
 import errno
 import functools
-import os
-import platform
 import shutil
-import tempfile
 import zipfile
-import zlib
 from pathlib import Path
-
-import psutil
 
 from ludi_agents.user_code.file_log import digest
 from ludi_agents.user_code.paths import is_litter
 from ludi_envs.errors import LudiError, shown
+from ludi_envs.io.scratch import scratch_folder
 
 MAX_BYTES = 1_000_000_000
 MAX_FILES = 20_000
-
 _UTF_8 = 0x800
 _NO_ROOM = (errno.ENOSPC, errno.EFBIG, getattr(errno, "EDQUOT", errno.ENOSPC))
-# Machines and containers may share a temporary folder, but not their process ids.
-_PREFIX = f"ludi-{zlib.crc32(platform.node().encode()):08x}"
-
-
-def own_prefix() -> Path:
-    """How the paths of this process's temporary folders begin."""
-    return Path(tempfile.gettempdir(), f"{_PREFIX}-{os.getpid()}-")
-
-
-def scratch_folder() -> "tempfile.TemporaryDirectory[str]":
-    """A new temporary folder. Those that killed processes have left are removed first."""
-    for folder in own_prefix().parent.glob(f"{_PREFIX}-*-*"):
-        maker = folder.name.split("-")[2]
-        if maker.isdecimal() and not psutil.pid_exists(int(maker)):
-            shutil.rmtree(folder, ignore_errors=True)
-    return tempfile.TemporaryDirectory(prefix=own_prefix().name, ignore_cleanup_errors=True)
 
 
 def names_in(path: Path) -> list[str]:
@@ -54,7 +29,7 @@ def names_in(path: Path) -> list[str]:
 
 
 def unpacked(path: Path) -> Path:
-    """A folder that holds the zip's files, until this process ends."""
+    """A folder that holds the zip's files."""
     return _unpacked(path.resolve(), digest(path))
 
 
