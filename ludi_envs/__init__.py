@@ -19,7 +19,7 @@ __all__ = ["Game", "LudiError", "LudiWarning", "bistrio", "make_aec", "make_batc
 
 
 def __getattr__(name: str) -> Any:
-    """Whatever is compiled loads on first use, because importing Numba takes time and memory."""
+    """Import what is compiled on first use, because Numba takes time and memory."""
     if name == "Game":
         return importlib.import_module("ludi_envs.game").Game
     if name == "bistrio":

@@ -1,6 +1,7 @@
 """What training, sweep and tournament configs share: finding, overriding and checking one."""
 
 import copy
+import json
 import os
 from collections.abc import Iterable, Mapping
 from pathlib import Path
@@ -73,6 +74,16 @@ def read_assignments(assignments: Iterable[str]) -> dict[str, Any]:
             raise LudiError(f"--set takes key=value, not {shown(assignment)}")
         values[key.strip()] = read_value(text, f"--set {key.strip()}")
     return values
+
+
+def set_flags(options: Mapping[str, Any]) -> list[str]:
+    """The words of a command that sets these options."""
+    return [word for key in options for word in ("--set", f"{key}={as_typed(options[key])}")]
+
+
+def as_typed(value: Any) -> str:
+    """An option's value as a command takes it."""
+    return value if isinstance(value, str) else json.dumps(value, separators=(",", ":"))
 
 
 def folder_of(document: Document, *keys: str | int) -> Path:

@@ -219,7 +219,8 @@ class Game(RuleSet, ABC):
             return after
         actions = self.check_actions(action, len(rows))
         self.check_offered(rows, actions)
-        deals, after = derive_each(draw_key(rng), np.arange(len(rows))), np.empty_like(rows)
+        deals = derive_each(draw_key(rng), np.arange(len(rows)))
+        after = np.empty_like(rows)
         self.run(kernels.play_rows, rows, actions, deals, True, after)
         return after
 

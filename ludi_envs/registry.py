@@ -67,8 +67,9 @@ def find_part(game: "Game | type[Game]", package: str, part: str) -> ModuleType 
     return None
 
 
-def require_part(game: "Game | type[Game]", package: str, part: str) -> ModuleType:
+def require_part(game: "Game | type[Game]", package: str, part: str, what: str = "") -> ModuleType:
+    """The same, for a part that must be there. The error calls it `what`, or by its name."""
     module = find_part(game, package, part)
     if module is None:
-        raise LudiError(f"{game.title} has no {part}")
+        raise LudiError(f"{game.title} has no {what or part}")
     return module

@@ -116,7 +116,8 @@ def train(settings: argparse.Namespace, game: Game, network: Any) -> None:
     batch = make_batch(game.id, settings.num_envs, observation=network.form, **game.options)
     optimiser = torch.optim.Adam(network.parameters(), eps=1e-5)
     plies = settings.rollout * settings.num_envs
-    updates, started = math.ceil(settings.steps / plies), time.perf_counter()
+    updates = math.ceil(settings.steps / plies)
+    started = time.perf_counter()
     turn = batch.reset(seed=settings.seed)
 
     for update in range(updates):

@@ -43,7 +43,7 @@ def make_heuristic(game: "Game", seed: int | None = None) -> "KeyedAgent":
 
 
 def make_expert(game: "Game", seed: int | None = None, **options: Any) -> "KeyedAgent":
-    """Each game's expert takes options of its own."""
+    """Build the game's own expert, after checking the options that it takes."""
     build = require_part(game, "ludi_agents", "expert").make_expert
     _, _, *allowed = inspect.signature(build).parameters
     for name in options:

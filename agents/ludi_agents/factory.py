@@ -9,15 +9,9 @@ from typing import Any
 
 from ludi_agents.builtin import BUILT_IN
 from ludi_agents.specs import Spec, parse_spec
-from ludi_agents.user_code import importing
+from ludi_agents.user_code import importing, recipe
 from ludi_agents.user_code.entries import locate
-from ludi_agents.user_code.recipe import (
-    Maker,
-    check_options,
-    guest_builder,
-    maker_of,
-    parameters_of,
-)
+from ludi_agents.user_code.recipe import Maker
 from ludi_envs.errors import LudiError, require_extra, shown
 from ludi_envs.game import Game
 from ludi_envs.protocol import Agent, as_agent, is_live_model
@@ -44,13 +38,14 @@ def make_agent(
     Raises:
         LudiError: The spec names nothing, the agent cannot play these rules, or its code fails.
     """
-    game, seed = game_of(env), None if seed is None else check_seed(seed)
+    game = game_of(env)
+    seed = None if seed is None else check_seed(seed)
     if isinstance(spec, str | os.PathLike | Spec):
         found = locate(parse_spec(spec))
         if found.attribute and not found.entry:  # the user's own object, for their own use
             code = importing.load(found)
             target = importing.attribute_of(code.module, found)
-            agent = code.call(maker_of(target, found, lambda: game), seed)
+            agent = code.call(recipe.maker_of(target, found, lambda: game), seed)
             code.publish()
             return agent
     return builder_of(spec, game)(seed)
@@ -68,7 +63,7 @@ def builder_of(given: Any, game: Game) -> Maker:
         return lambda seed: as_agent(given)
     spec = locate(parse_spec(given))
     if spec.attribute:
-        return guest_builder(spec, game)
+        return recipe.guest_builder(spec, game)
     return functools.partial(_from_ludi, spec, game)
 
 
@@ -85,7 +80,7 @@ def game_of(env: Any) -> Game:
 def _from_class(given: type, game: Game, seed: int | None) -> Agent:
     """Build one of the caller's classes. Its pickles, too, may name `__main__`."""
     with importing.as_main(given.__module__):
-        return maker_of(given, Spec(given.__name__, None, {}), lambda: game)(seed)
+        return recipe.maker_of(given, Spec(given.__name__, None, {}), lambda: game)(seed)
 
 
 def _from_ludi(spec: Spec, game: Game, seed: int | None) -> Agent:
@@ -94,8 +89,8 @@ def _from_ludi(spec: Spec, game: Game, seed: int | None) -> Agent:
         _loader(spec.path) if spec.path else pkgutil.resolve_name(BUILT_IN[spec.source.lower()][1])
     )
     offered = {"game": game, "seed": seed, "path": spec.path}
-    parameters = parameters_of(make) or {}
-    check_options(parameters, spec, hidden=offered)
+    parameters = recipe.parameters_of(make) or {}
+    recipe.check_options(parameters, spec, hidden=offered)
     return make(**{k: v for k, v in offered.items() if k in parameters} | spec.options)
 
 

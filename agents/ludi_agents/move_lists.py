@@ -82,16 +82,8 @@ def list_moves(
 ) -> tuple[np.ndarray, np.ndarray]:
     """The list that `Shortlist` offers in a position, for an agent of your own.
 
-    Args:
-        game: The rules, from `make_game` or `env.unwrapped.game`.
-        observation: One flat observation, as an agent is given it.
-        size: The number of slots, from 1 to 1,024.
-
-    Returns:
-        The observation that `Shortlist` shows, and each slot's action.
-
-    Raises:
-        LudiError: The size is not allowed, or the observation is not a flat one of this game.
+    It takes the rules and one flat observation, as an agent is given it. It returns the
+    observation that `Shortlist` shows, and each slot's action.
     """
     if not isinstance(game, Game):
         raise LudiError(f"game must come from make_game or env.unwrapped.game, not {shown(game)}")

@@ -5,7 +5,6 @@ from collections.abc import Mapping
 from typing import Any
 
 from ludi_envs.constants import State
-from ludi_envs.errors import LudiError
 from ludi_envs.game import Game
 from ludi_envs.io.documents import Document, read_file
 from ludi_envs.options import read_options
@@ -23,8 +22,6 @@ def load_position(env: str, document: Document, options: Mapping[str, Any]) -> t
     kind = game_class(env)
     checked = read_options(kind.declared_options, options)  # their faults are not the file's
     position = document.data if isinstance(document.data, dict) else {}
-    try:
+    with document.placing():
         game = kind(kind.infer_options(position, checked) | dict(options))
         return game, game.load(document.data)
-    except LudiError as error:
-        raise document.locate(error) from None

@@ -10,7 +10,7 @@ from ludi_envs.agent import KeyedAgent
 from ludi_envs.errors import LudiError, require_extra
 from ludi_envs.game import Game
 from ludi_envs.options import whole_number
-from ludi_envs.registry import find_part
+from ludi_envs.registry import require_part
 
 NEWEST_VERSION = 2
 
@@ -24,9 +24,7 @@ class Shipped(NamedTuple):
 
 
 def shipped_model(game: Game, version: int = NEWEST_VERSION) -> Shipped:
-    part = find_part(game, "ludi_agents", "pretrained")
-    if part is None:
-        raise LudiError(f"{game.title} has no pretrained agent")
+    part = require_part(game, "ludi_agents", "pretrained", "pretrained agent")
     return part.choose(game, whole_number("version", version, 1, NEWEST_VERSION))
 
 

@@ -67,15 +67,7 @@ class Shortlist(gymnasium.Wrapper, gymnasium.utils.RecordConstructorArgs):
 
 
 class VectorShortlist(VectorWrapper):
-    """`Shortlist` for the batch that `gym.make_vec` gives, in either autoreset mode.
-
-    Args:
-        env: A batch of Ludi environments with the flat observation.
-        size: The number of slots, from 1 to 1,024.
-
-    Raises:
-        LudiError: The size is not allowed, or `env` has other observations or actions.
-    """
+    """`Shortlist` for the batch that `gym.make_vec` gives, in either autoreset mode."""
 
     def __init__(self, env: VectorEnv, size: int = DEFAULT_SIZE) -> None:
         if not isinstance(env, VectorEnv):

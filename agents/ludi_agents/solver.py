@@ -53,7 +53,7 @@ class Verdicts(NamedTuple):
 
 
 class BaseSolver(ABC):
-    """Building one costs nothing. A method raises `OutOfReachError` where it has no answer."""
+    """A game's solver. It is free to build, and raises `OutOfReachError` where it cannot answer."""
 
     unit: str  # of a loss
     unit_worth = 1.0  # that unit in a result: a lone player's return, or a share of the win
@@ -86,7 +86,7 @@ class BaseSolver(ABC):
 
     @abstractmethod
     def judge(self, games: np.ndarray, states: State, actions: np.ndarray) -> Verdicts:
-        """Decisions come game by game, in the order of play. A game is judged whole or not."""
+        """Judge decisions that come in the order of play. A game is judged whole or not at all."""
 
     @abstractmethod
     def optimum(self, deal: int, seat: int) -> float:

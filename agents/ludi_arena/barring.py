@@ -17,7 +17,7 @@ _MOST_PASSED_OVER = 100
 
 
 class Barring:
-    """Every entrant that plays game by game is on trial, until it is cleared or barred."""
+    """Keeps each entrant that plays game by game on trial, until it is cleared or barred."""
 
     def __init__(self, board: Scoreboard, batched: Sequence[bool]) -> None:
         self._board, self._limit = board, board.plan.barred_after

@@ -245,7 +245,8 @@ def entries_in(folder: Path, start: Path, listed: Collection[Entrant]) -> list[E
             name = _plain_name(path.name if path.is_dir() else path.stem) or "#"
             if _composed(name) in chosen:
                 continue
-            own, given = _unique_name(name, {*entrants, *taken}), relative_path(path, start)
+            own = _unique_name(name, {*entrants, *taken})
+            given = relative_path(path, start)
             if own != name:
                 message = f"two entrants are called {name}, so {path.name} plays as {own}"
                 warnings.warn(printable(message), LudiWarning, stacklevel=2)

@@ -90,7 +90,8 @@ class EvaluationRun:
         self._keys = self._luck = evaluation_deals(self.seed, numbers)
         self._deal_set = deals = read_deals(keywords.get("deals"), keywords.get("first_deal", 0))
         if deals.size:
-            self.rows["deal"], self._luck = deals.first + numbers % deals.size, deals.keys(numbers)
+            self.rows["deal"] = deals.first + numbers % deals.size
+            self._luck = deals.keys(numbers)
         self._own_forfeits, self._rivals_forfeits = set[int](), set[int]()  # the games' numbers
         self._first_reason: str | None = None
         self._given = [agent, *_opponents(self.game, keywords.get("opponent", "random"))]

@@ -28,7 +28,8 @@ class Overtime(BaseException):
 def fault_of(error: BaseException, when: str = "") -> Fault:
     if isinstance(error, Overtime):
         return Fault("timeout", str(error))
-    cause, place = one_line(blame.summary(error)), printable(blame.place(error))
+    cause = one_line(blame.summary(error))
+    place = printable(blame.place(error))
     return Fault("error", f"raised {cause}{place}{when}", traceback_of(error))
 
 

@@ -155,7 +155,9 @@ def _move(
 
 def _play_single(games: Games, players: Sequence[Player]) -> None:
     """Play a lone game up to any forfeit. Arrays of one row would cost more than most moves do."""
-    state, deal, luck = games.states[0], int(games.deals[0]), int(games.luck[0])
+    state = games.states[0]
+    deal = int(games.deals[0])
+    luck = int(games.luck[0])
     seated = [players[number] for number in games.seating[0]]
     moves, seconds = [0] * len(seated), [0.0] * len(seated)
     while not (state[OVER] or games.forfeits):

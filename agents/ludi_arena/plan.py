@@ -133,7 +133,7 @@ def _anchor(plan: Plan, folder: Path, version: int) -> None:
         spec = parse_spec(entrant.resolved).relative_to(start)
         if version == 1:
             spec = with_first_pretrained(spec)
-        if version == 2 and (pinned := with_first_expert(spec, plan.make_game())) != spec:
+        elif version == 2 and (pinned := with_first_expert(spec, plan.make_game())) != spec:
             spec, entrant.identity = pinned, None  # the stored identity names no version
         if spec.path and not os.path.lexists(spec.path):
             as_given = parse_spec(entrant.agent).relative_to(Path.cwd())

@@ -21,14 +21,16 @@ Moves = tuple[np.ndarray, dict[int, Fault], float]
 
 
 class Player:
-    """Plays game by game. A `keyed` one is given states, and any other observations."""
+    """An agent that is asked game by game. A `keyed` one gets states, and others observations."""
 
     def __init__(self, game: Game, guard: Any, keyed: bool) -> None:
-        """`guard` is a `Guard`, or stands for one in another process."""
+        """Ask through a `Guard`, or through what stands for one in another process."""
         self.game, self.guard, self.keyed = game, guard, keyed
 
     def moves(self, states: State, keys: np.ndarray) -> Moves:
-        actions, faults, seconds = np.zeros(len(states), np.int64), {}, 0.0
+        actions = np.zeros(len(states), np.int64)
+        faults = {}
+        seconds = 0.0
         for row in range(len(states)):
             move, taken = self.move(states[row], keys[row])
             seconds += taken

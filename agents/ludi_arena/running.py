@@ -16,9 +16,10 @@ from ludi_arena.output.reports import write_reports
 from ludi_arena.plan import PLAN_FILE, Entrant, Plan, load_plan
 from ludi_arena.tournament import Tournament
 from ludi_arena.workers.entrant import Loaded
-from ludi_arena.workers.pool import MAX_WORKERS, Pool, open_pool
+from ludi_arena.workers.pool import Pool, open_pool
 from ludi_envs.errors import LudiError, LudiWarning, printable
 from ludi_envs.io.progress import progress_bar
+from ludi_envs.io.resources import MAX_WORKERS
 from ludi_envs.io.scratch import scratch_folder
 from ludi_envs.io.user_files import user_path
 from ludi_envs.io.work_folder import WorkFolder

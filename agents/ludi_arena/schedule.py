@@ -44,7 +44,7 @@ class Job(NamedTuple):
 
 
 class Schedule:
-    """`tables` lists the entrants at each, in rising order. Every table plays the same deals."""
+    """A plan's games: the same deals at all `tables`, which list their entrants in rising order."""
 
     def __init__(self, plan: Plan) -> None:
         self.seats, self.deals, self._names = plan.players, plan.deals, plan.names

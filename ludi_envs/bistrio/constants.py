@@ -1,10 +1,8 @@
-"""Bistrio's fixed numbers, and the layout of its state."""
+"""Bistrio's fixed numbers, variants and hands."""
 
 import itertools
 
 import numpy as np
-
-from ludi_envs.constants import COMMON_SIZE
 
 COLOURS = ("white", "red", "blue")
 N_DICE = 9
@@ -35,11 +33,3 @@ N_HANDS = len(HANDS)
 HAND_INDEX = np.zeros((7, 7, 7), np.uint8)
 for _order in itertools.permutations(range(3)):
     HAND_INDEX[tuple(HANDS[:, _order].T)] = np.arange(N_HANDS)
-
-DICE = COMMON_SIZE  # nine faces: white, red, blue, each colour sorted
-LOCKED = DICE + N_DICE  # bit i: die i is set aside
-SCORE = LOCKED + 1  # of the dice as they lie
-ROLLS = SCORE + 1
-ROUND = ROLLS + 1
-TOTALS = ROUND + 1  # banked points, by seat
-STATE_SIZE = TOTALS + MAX_PLAYERS

@@ -10,7 +10,8 @@ from typing import Any
 
 import numpy as np
 
-from ludi_envs.bistrio.constants import BANK, DICE, HAND_INDEX, LOCKED, N_DICE, SCORE
+from ludi_envs.bistrio.constants import BANK, HAND_INDEX, N_DICE
+from ludi_envs.bistrio.state import DICE, LOCKED, SCORE
 from ludi_envs.constants import State
 from ludi_envs.jit.bits import has_bit, members
 from ludi_envs.jit.compilation import inlined
@@ -82,7 +83,8 @@ def lay_dice(scores: np.ndarray, state: State, dice: int, throw: int) -> int:
 @inlined
 def _lay_colour(state: State, die: int, locked: int, dice: int, throw: int) -> tuple[int, int, int]:
     """Throw and sort the colour that starts at `die`. Returns its hand, locks and digits used."""
-    thrown, locks = _THROWN_DIGITS[(dice >> die) & 7], (locked >> die) & 7
+    thrown = _THROWN_DIGITS[(dice >> die) & 7]
+    locks = (locked >> die) & 7
     before = state[DICE + die] << 6 | state[DICE + die + 1] << 3 | state[DICE + die + 2]
     faces = ((before & ~thrown) | (throw & thrown)) & 0o777
     colour = _SORTED_COLOURS[locks << 9 | faces]

@@ -13,11 +13,11 @@ from ludi_envs.bistrio.constants import (
     MAX_ROUNDS,
     MAX_TOTAL,
     N_ACTIONS,
-    STATE_SIZE,
     VARIANTS,
 )
 from ludi_envs.bistrio.rules import BistrioRules
 from ludi_envs.bistrio.scoring import POINT_OPTIONS, RUN_RULE, Scoring
+from ludi_envs.bistrio.state import STATE_SIZE
 from ludi_envs.constants import Position, State
 from ludi_envs.errors import LudiError, shown
 from ludi_envs.game import Game

@@ -5,22 +5,16 @@ import functools
 import numpy as np
 
 from ludi_envs.bistrio.constants import (
-    DICE,
-    LOCKED,
     MAX_PLAYERS,
     MAX_ROLLS,
     MAX_ROUNDS,
     MAX_TOTAL,
     N_DICE,
-    ROLLS,
-    ROUND,
-    SCORE,
-    STATE_SIZE,
     TOP_SCORE,
-    TOTALS,
 )
 from ludi_envs.bistrio.dice import lay_dice
 from ludi_envs.bistrio.rules import BistrioRules, is_finished
+from ludi_envs.bistrio.state import DICE, LOCKED, ROLLS, ROUND, SCORE, STATE_SIZE, TOTALS
 from ludi_envs.constants import OVER, TO_MOVE, State
 from ludi_envs.jit.bits import has_bit
 from ludi_envs.jit.compilation import inlined

@@ -6,21 +6,16 @@ import numpy as np
 
 from ludi_envs.bistrio.constants import (
     ALL_DICE,
-    DICE,
-    LOCKED,
     MAX_PLAYERS,
     MAX_ROLLS,
     MAX_ROUNDS,
     MAX_TOTAL,
     N_DICE,
-    ROLLS,
-    ROUND,
-    STATE_SIZE,
-    TOTALS,
 )
 from ludi_envs.bistrio.dice import is_laid, lay_dice
 from ludi_envs.bistrio.rules import BistrioRules, is_finished
 from ludi_envs.bistrio.scoring import check_dice
+from ludi_envs.bistrio.state import DICE, LOCKED, ROLLS, ROUND, STATE_SIZE, TOTALS
 from ludi_envs.constants import OVER, TO_MOVE, Position, State
 from ludi_envs.errors import LudiError, about
 from ludi_envs.jit.bits import members

@@ -8,19 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ludi_envs.bistrio.constants import (
-    ALL_DICE,
-    BANK,
-    LOCKED,
-    N_ACTIONS,
-    ROLLS,
-    ROUND,
-    SCORE,
-    STATE_SIZE,
-    TOP_SCORE,
-    TOTALS,
-)
+from ludi_envs.bistrio.constants import ALL_DICE, BANK, N_ACTIONS, TOP_SCORE
 from ludi_envs.bistrio.dice import draw_throw, lay_dice, pack_luck, unpack_luck
+from ludi_envs.bistrio.state import LOCKED, ROLLS, ROUND, SCORE, STATE_SIZE, TOTALS
 from ludi_envs.constants import OVER, TO_MOVE, State
 from ludi_envs.jit.compilation import inlined
 from ludi_envs.randomness import derive

@@ -65,30 +65,15 @@ def score(dice: Sequence[int], runs: str = "permissive", **points: int) -> int:
         dice: Nine faces: three white, three red, three blue.
         runs: `"permissive"` or `"purist"`.
         points: Any of the four house rules that end in `_points`.
-
-    Returns:
-        The score.
-
-    Raises:
-        LudiError: A face, the run rule or a number of points is not allowed.
     """
     hands = HAND_INDEX[tuple(check_dice(dice).reshape(3, 3).T)]
     return int(scoring(runs, **points).table[tuple(hands)])
 
 
 def best_layout(dice: Sequence[int], runs: str = "permissive", **points: int) -> list[Cell | None]:
-    """A layout of a throw that earns its score.
+    """A layout of a throw that earns its score. It takes what `score` does.
 
-    Args:
-        dice: Nine faces: three white, three red, three blue.
-        runs: `"permissive"` or `"purist"`.
-        points: Any of the four house rules that end in `_points`.
-
-    Returns:
-        For each die its (row, column), or `None` if it stays off the grid.
-
-    Raises:
-        LudiError: A face, the run rule or a number of points is not allowed.
+    For each die it gives the (row, column), or `None` if the die stays off the grid.
     """
     return scoring(runs, **points).best_layout(dice)
 

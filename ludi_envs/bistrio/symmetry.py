@@ -4,7 +4,8 @@ import itertools
 
 import numpy as np
 
-from ludi_envs.bistrio.constants import DICE, LOCKED, N_ACTIONS, N_DICE
+from ludi_envs.bistrio.constants import N_ACTIONS, N_DICE
+from ludi_envs.bistrio.state import DICE, LOCKED
 from ludi_envs.constants import State
 
 _COLOUR_ORDERS = list(itertools.permutations(range(3)))

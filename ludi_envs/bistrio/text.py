@@ -3,8 +3,9 @@
 import itertools
 from typing import Any
 
-from ludi_envs.bistrio.constants import BANK, COLOURS, DICE, LOCKED, N_DICE, SCORE
+from ludi_envs.bistrio.constants import BANK, COLOURS, N_DICE
 from ludi_envs.bistrio.scoring import Scoring
+from ludi_envs.bistrio.state import DICE, LOCKED, SCORE
 from ludi_envs.constants import OVER, Position, State
 from ludi_envs.jit.bits import members
 from ludi_envs.wording import joined

@@ -6,17 +6,16 @@ from typing import NamedTuple
 import numpy as np
 
 from ludi_envs.bistrio import text
-from ludi_envs.bistrio.constants import COLOURS, N_DICE, SCORE, TOTALS
+from ludi_envs.bistrio.constants import COLOURS, N_DICE
 from ludi_envs.bistrio.game import Bistrio
 from ludi_envs.bistrio.shapes import Cell, tally, touching_runs
+from ludi_envs.bistrio.state import SCORE, TOTALS
 from ludi_envs.constants import OVER, State
+from ludi_envs.drawing.colours import GOLD, INK, WHITE
 from ludi_envs.drawing.picture import (
     CARD_TEXT_LEFT,
     CARD_WIDTH,
-    GOLD,
-    INK,
     SURFACE_SIDE,
-    WHITE,
     Card,
     Picture,
     padlock,
@@ -54,7 +53,7 @@ class Arrangement(NamedTuple):
 def picture(
     game: Bistrio, state: State, names: Sequence[str], last: tuple[State, int] | None = None
 ) -> Picture:
-    """`last` is the state and the action that led here, to animate from."""
+    """Draw a state, animated from the `last` state and action if these are given."""
     position = game.dump(state)
     cards = [_card(game, state, seat, name) for seat, name in enumerate(names)]
     worth, reason = f"{state[SCORE]} points", _reason(game, position["dice"])

@@ -6,14 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from ludi_envs.constants import State
+from ludi_envs.drawing.colours import GOLD, GREY, INK, PALE, PAPER, SEAT_COLOURS, WHITE
 from ludi_envs.drawing.scene import Box, Group, Polygon, Scene, Shape, Text, disc, pairs, star
 from ludi_envs.game import Game
-
-PAPER, WHITE, INK, GREY, PALE = "#faf7f0", "#ffffff", "#20242c", "#5d6470", "#d9d4c7"
-GOLD = "#f5c132"
-SEAT_COLOURS = (
-    "#7b3fb8", "#c85200", "#00797f", "#b8287a", "#6b6410", "#35508f", "#7a4630", "#4c5560",
-)  # fmt: skip
 
 SURFACE_SIDE = 600
 CARD_WIDTH, CARD_HEIGHT = 296, 68
@@ -35,7 +30,10 @@ class Card(NamedTuple):
         """The card, with an arrow for the seat to move and a star for a winner."""
         stands_out = self.is_moving or self.has_won
         outline, thickness = (SEAT_COLOURS[self.seat], 3) if stands_out else (PALE, 1.5)
-        width, height, middle, words = CARD_WIDTH - 3, CARD_HEIGHT - 3, CARD_HEIGHT / 2, self.words
+        width = CARD_WIDTH - 3
+        height = CARD_HEIGHT - 3
+        middle = CARD_HEIGHT / 2
+        words = self.words
         shapes: list[Shape] = [
             Box(CARD_WIDTH / 2, middle, width, height, 12, WHITE, outline, thickness),
             Group(39, middle, seat_badge(self.seat), 1.1),

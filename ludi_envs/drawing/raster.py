@@ -80,7 +80,8 @@ def _box(pen: ImageDraw.ImageDraw, box: Box, place: _Placement) -> None:
     widest_radius = (min(right - left, bottom - top) - 4) // 2
     if widest_radius < 0:
         return
-    bounds, thickness = (left, top, right - 1, bottom - 1), round(place.scale * box.thickness)
+    bounds = left, top, right - 1, bottom - 1
+    thickness = round(place.scale * box.thickness)
     if box.width == box.height == 2 * box.radius:
         pen.ellipse(bounds, box.fill, box.outline, thickness)
     else:

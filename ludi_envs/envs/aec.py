@@ -155,7 +155,8 @@ class TurnByTurnEnv(SingleGame, AECEnv):
         self._dealer = self.np_random
 
     def _bind(self) -> tuple[Any, Any]:
-        rules, arrays = self.game.rules, (np.empty(0, _FLOAT32), np.empty(0, _INT8))
+        rules = self.game.rules
+        arrays = np.empty(0, _FLOAT32), np.empty(0, _INT8)
         take_turn = bound(_take_turn, rules, self._state, 0, 0)
         self._bound = take_turn, bound(kernels.view, rules, self._state, 0, False, *arrays)
         return self._bound

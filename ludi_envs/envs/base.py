@@ -73,6 +73,6 @@ class SingleGame(HasRenderMode, HasDeals, WarnsOfForfeits):
 
 
 def _is_being_checked() -> bool:
-    """The libraries' `check_env` and `check_env_specs` step without the mask on purpose."""
+    """Whether a library's checker is stepping, which ignores the mask on purpose."""
     callers = traceback.walk_stack(None)
     return any(frame.f_code.co_name in ("check_env", "check_env_specs") for frame, _ in callers)

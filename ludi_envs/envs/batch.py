@@ -120,7 +120,8 @@ class Batch(WarnsOfForfeits):
         return self._views.observe(self.states, self.seats), self.masks()
 
     def masks(self) -> np.ndarray:
-        masks, has_ended = self._views.new_masks(), self._statuses[:, PHASE] == ENDED
+        masks = self._views.new_masks()
+        has_ended = self._statuses[:, PHASE] == ENDED
         self.game.run(kernels.offer_rows, self.states, has_ended, masks)
         return masks
 

@@ -16,7 +16,7 @@ from ludi_envs.jit import interface
 from ludi_envs.jit.bits import has_bit
 from ludi_envs.jit.compilation import compiled, inlined
 from ludi_envs.jit.kernels import is_offered
-from ludi_envs.jit.states import copy_state
+from ludi_envs.jit.states import copy_row
 from ludi_envs.randomness import agent_key, learner_seat
 
 # The entries of a status.
@@ -146,7 +146,7 @@ def advance_one(
 def _end(settings: Settings, state: State, status: np.ndarray, final: np.ndarray) -> None:
     """End the episode. If the next deal follows at once, `final` keeps the state and the seat."""
     if settings.same_step:
-        copy_state(state, final)
+        copy_row(state, final)
         final[len(state)] = status[SEAT]
         status[PHASE] = DEALING
     else:

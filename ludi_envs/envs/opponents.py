@@ -1,5 +1,7 @@
 """The agents in an environment's other seats."""
 
+import functools
+from collections import Counter
 from typing import Any
 
 import numpy as np
@@ -45,12 +47,20 @@ class Opponents:
 
     def reply(self, states: State, statuses: np.ndarray, actions: np.ndarray) -> None:
         """Write an action for each game that waits on an opponent, with one call to each agent."""
-        for agent in {id(agent): agent for agent in self._agents}.values():
-            held = sum(1 << index for index, each in enumerate(self._agents) if each is agent)
+        for index, held in self._places_by_agent.items():
             rows, keys = np.empty(len(states), np.int64), np.empty(len(states), np.int64)
             if count := episode.find_waiting(states, statuses, held, rows, keys):
-                rows = rows[:count]
+                agent, rows = self._agents[index], rows[:count]
                 actions[rows] = ask(agent, self._game, states.take(rows, axis=0), keys[:count])
+
+    @functools.cached_property
+    def _places_by_agent(self) -> dict[int, int]:
+        """By each agent's first index: all the indexes that it holds, as a set of bits."""
+        ids = [id(agent) for agent in self._agents]
+        places: Counter[int] = Counter()
+        for index, own in enumerate(ids):
+            places[ids.index(own)] |= 1 << index
+        return places
 
     def reply_one(self, index: int, state: State, key: int) -> int:
         agent: Any = self._agents[index]

@@ -64,7 +64,8 @@ class LudiEnv(SingleGame, gymnasium.Env[Any, Any]):
 
     def __setstate__(self, attributes: dict[str, Any]) -> None:
         if "_table" in attributes:  # as release 0.1.0 pickled it
-            self._settings, self._form = attributes.pop("_table"), attributes["game"].form("flat")
+            self._settings = attributes.pop("_table")
+            self._form = attributes["game"].form("flat")
         if "_ledger" in attributes:  # and release 0.2.0
             self._status = episode.from_ledgers(attributes.pop("_ledger"))
         self.__dict__.update(attributes)

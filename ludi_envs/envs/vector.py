@@ -207,7 +207,8 @@ class LudiVectorEnv(rendering.HasRenderMode, HasDeals, VectorEnv):
         return {row: self.game.load(listed[row]) for row in rows if listed[row] is not None}
 
     def _final_info(self, ended: np.ndarray, forfeited: np.ndarray) -> dict[str, Any]:
-        last_seen, finals = np.full(self.num_envs, None), self.batch.final_observations(ended)
+        last_seen = np.full(self.num_envs, None)
+        finals = self.batch.final_observations(ended)
         last_seen[ended] = np.fromiter(finals, object, len(finals))
         masks = self._final_masks.empty()
         masks.fill(0)

@@ -1,6 +1,6 @@
 """The user's cache of machine code and derived tables.
 
-An entry is one file with a checksum. Its name holds a digest of all the source that it is made
+Each file has a checksum. Its name holds a digest of all the source that it is made
 from, so an edit or an upgrade can never meet a stale one. A cache that cannot be read or written
 only costs time.
 """
@@ -26,7 +26,7 @@ from ludi_envs.io.waits import waiting
 
 Tables = dict[str, np.ndarray]
 
-VERSIONS_KEPT = 8  # of one entry, for installs that share a cache
+VERSIONS_KEPT = 8  # of one file, for installs that share a cache
 DAYS_KEPT = 30
 COMPUTING = "computing tables for first use"  # a long `build` reports how far this task is
 
@@ -53,14 +53,14 @@ def cached_tables(name: str, build: Callable[[], Tables], *modules: str) -> Tabl
         np.savez(buffer := io.BytesIO(), **tables)
         return buffer.getvalue()
 
-    entry = Entry(cache_folder() / "tables", name, ".npz", [build.__module__, *modules])
-    if (stored := entry.read()) is None:
+    file = CacheFile(cache_folder() / "tables", name, ".npz", [build.__module__, *modules])
+    if (stored := file.read()) is None:
         with waiting(COMPUTING, name):
-            stored = entry.make(build_file)
+            stored = file.make(build_file)
     return dict(np.load(io.BytesIO(stored), allow_pickle=False))
 
 
-class Entry:
+class CacheFile:
     def __init__(self, folder: Path, name: str, ending: str, modules: Iterable[str]) -> None:
         self._name = name
         self._path = folder / f"{name}.{_version(frozenset(modules))}{ending}"

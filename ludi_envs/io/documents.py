@@ -33,17 +33,13 @@ class Document:
         place = self._place(tuple(keys))
         return LudiError(f"{place}: {message}" if place else message)
 
-    def locate(self, error: LudiError, *keys: str | int) -> LudiError:
-        """`error` placed under `keys`, and there at its own `key` if it has one."""
-        return self.error([*keys, error.key] if error.key else keys, str(error))
-
     @contextlib.contextmanager
     def placing(self, *keys: str | int) -> Iterator[None]:
-        """Give the errors raised inside their place under `keys`."""
+        """Place the errors raised inside under `keys`, and there at their own `key` if any."""
         try:
             yield
         except LudiError as error:
-            raise self.locate(error, *keys) from None
+            raise self.error([*keys, error.key] if error.key else keys, str(error)) from None
 
     def _place(self, keys: KeyPath) -> str | Path | None:
         while keys and keys not in self.places:

@@ -12,6 +12,7 @@ from pathlib import Path, PurePosixPath
 
 import psutil
 
+MAX_WORKERS = 1024
 _OWN_GROUPS, _GROUPS = Path("/proc/self/cgroup"), Path("/sys/fs/cgroup")
 # The limit, the use, and the name in memory.stat of the cache that can be given back.
 _MEMORY_FILES = (

@@ -24,7 +24,8 @@ def _read(module: str) -> tuple[bytes, list[str]]:
     path = _path(module)
     if path is None:
         raise TypeError(f"what {module} computes cannot be cached: it has no source file")
-    source, package = path.read_bytes(), module if path.stem == "__init__" else _parent(module)
+    source = path.read_bytes()
+    package = module if path.stem == "__init__" else _parent(module)
     imports = []
     for node in ast.parse(source).body:
         if isinstance(node, ast.Import):

@@ -11,7 +11,8 @@ LANES = 32
 @inlined
 def write_bits(array: np.ndarray, start: int, count: int, bits: int, value: float) -> None:
     """Write 32 to 64 items of a contiguous array: `value` for each bit that is set, and else 0."""
-    values, last = filled(array.dtype.type(value), LANES), count - LANES
+    values = filled(array.dtype.type(value), LANES)
+    last = count - LANES
     store(array, start, pick(bits, values, 0))
     store(array, start + last, pick(bits >> last, values, 0))
 

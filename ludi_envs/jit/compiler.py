@@ -224,7 +224,7 @@ class _Callee(CPUDispatcher):
 
 
 class Compiled(CPUDispatcher):
-    """A compiled function. Only a call from Python gives it machine code and a cache entry."""
+    """A compiled function. Only a call from Python gives it machine code and a cache file."""
 
     def __init__(self, function: Callable[..., Any], options: dict[str, Any]) -> None:
         self.callee = _Callee(function, options)

@@ -10,7 +10,7 @@ import numpy as np
 from ludi_envs.constants import OVER, TO_MOVE, State
 from ludi_envs.jit import interface
 from ludi_envs.jit.compilation import compiled, inlined
-from ludi_envs.jit.states import copy_state
+from ludi_envs.jit.states import copy_row
 from ludi_envs.randomness import agent_key, derive
 
 ILLEGAL = -1
@@ -53,7 +53,7 @@ def play_rows(
     """
     for row in range(len(states)):
         state = after[row]
-        copy_state(states[row], state)
+        copy_row(states[row], state)
         if not state[OVER]:
             luck = interface.draw_luck(rules, state, lucks[row]) if draws else lucks[row]
             lucks[row] = interface.play(rules, state, actions[row], luck)

@@ -15,7 +15,7 @@ from typing import Any
 
 import numba
 
-from ludi_envs.io.cache import Entry, cache_folder
+from ludi_envs.io.cache import CacheFile, cache_folder
 from ludi_envs.io.sources import sources_of
 from ludi_envs.io.waits import current_wait, report_wait, waiting
 
@@ -40,11 +40,11 @@ def cached(
     chosen = numba.config.CACHE_DIR
     folder = Path(chosen, "ludi") if chosen else cache_folder() / "compiled"
     name = f"{function.__module__}.{function.__name__}-{variant}"
-    entry = Entry(folder, name, ".nbc", _modules_behind(function, signature))
-    if (stored := entry.read()) is not None:
+    file = CacheFile(folder, name, ".nbc", _modules_behind(function, signature))
+    if (stored := file.read()) is not None:
         return stored
     with waiting(_COMPILING, _short_name(function)), _collector_paused():
-        return entry.make(lambda: build(signature))
+        return file.make(lambda: build(signature))
 
 
 def report_step(function: Callable[..., Any]) -> None:

@@ -5,8 +5,8 @@ from ludi_envs.jit.compilation import inlined
 
 
 @inlined
-def copy_state(source: State | tuple[int, ...], target: State) -> None:
-    """Copy one row of numbers into another. A slice assignment is far slower to compile."""
+def copy_row(source: State | tuple[int, ...], target: State) -> None:
+    """Copy a state, or any row of numbers. A slice assignment is far slower to compile."""
     for index in range(len(source)):
         target[index] = source[index]
 

@@ -4,22 +4,18 @@ from ludi_envs.constants import State
 from ludi_envs.jit.bits import all_if, bit_if, has_bit, shift_down
 from ludi_envs.jit.compilation import inlined
 from ludi_envs.race.constants import (
-    CODE_BITS,
     DOWN,
     EDGES,
     GRIDS,
-    LAST_CODE_BIT,
     LEFT,
     MAX_ATTRIBUTES,
     MAX_SIZE,
-    NEUTRAL,
     NEUTRAL_DIGIT,
     RAYS,
     RIGHT,
-    STATE_SIZE,
-    TILES,
     UP,
 )
+from ludi_envs.race.state import CODE_BITS, LAST_CODE_BIT, NEUTRAL, STATE_SIZE, TILES
 
 
 @inlined

@@ -1,11 +1,9 @@
-"""Picto Race's tile sets and variants, and the layout of its state."""
+"""Picto Race's limits, tile sets and variants, and the geometry of its grids."""
 
 import itertools
 from dataclasses import dataclass
 
 import numpy as np
-
-from ludi_envs.constants import COMMON_SIZE
 
 SHAPES = ("arrow", "triangle", "square", "cross", "circle")
 COLOURS = ("red", "green", "blue", "black", "white")
@@ -20,13 +18,12 @@ TIEBREAKS = {
 }
 
 NEUTRAL_TILE, HOLE = "*", "."
-UNLIMITED = -1
-UNPLACED = -1
 
 MAX_PLAYERS = 6
 MAX_STAGES = 6
 MAX_TURNS = 100_000
 MAX_SIZE = 8
+MAX_CELLS = MAX_SIZE**2
 
 
 @dataclass(frozen=True)
@@ -68,21 +65,9 @@ VARIANTS = {
 MAX_ATTRIBUTES = 3
 NEUTRAL_DIGIT = 6
 
-# The board is sets of cells, each an int64 whose bit number is the cell.
-TILES = COMMON_SIZE
-NEUTRAL = TILES + 1
-CODE_BITS = NEUTRAL + 1  # for each bit of a tile's code, the cells where it is set
-LAST_CODE_BIT = CODE_BITS + 3 * MAX_ATTRIBUTES - 1
-PAWNS = LAST_CODE_BIT + 1  # a cell or UNPLACED, by seat
-STAGES = PAWNS + MAX_PLAYERS  # a cell, by stage
-VISITED = STAGES + MAX_STAGES  # a set of stages, by seat
-TOKENS = VISITED + MAX_PLAYERS  # a count or UNLIMITED, by seat
-TURN = TOKENS + MAX_PLAYERS
-STATE_SIZE = TURN + 1
-
 
 def _geometry() -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    rays = np.zeros((MAX_SIZE + 1, MAX_SIZE**2, 4), np.uint64)
+    rays = np.zeros((MAX_SIZE + 1, MAX_CELLS, 4), np.uint64)
     edges = np.zeros((MAX_SIZE + 1, 4), np.uint64)
     grids = np.zeros(MAX_SIZE + 1, np.uint64)
     for size in {variant.size for variant in VARIANTS.values()}:

@@ -4,8 +4,9 @@ from ludi_envs.constants import TO_MOVE, State
 from ludi_envs.jit.bits import count_bits, has_bit, lowest_bit, nth_bit, without_lowest
 from ludi_envs.jit.compilation import compiled, inlined
 from ludi_envs.race.board import clear, neighbours, put_tile
-from ludi_envs.race.constants import GRIDS, NEUTRAL, PAWNS, STAGES, TILES, TOKENS, UNPLACED
+from ludi_envs.race.constants import GRIDS
 from ludi_envs.race.rules import RaceRules, starting_cells
+from ludi_envs.race.state import NEUTRAL, PAWNS, STAGES, TILES, TOKENS, UNPLACED
 from ludi_envs.randomness import below, derive
 
 

@@ -1,6 +1,6 @@
 """What is printed on the tiles. A tile is 100 units wide, round the origin."""
 
-from ludi_envs.drawing.picture import GREY, INK, WHITE
+from ludi_envs.drawing.colours import GREY, INK, WHITE
 from ludi_envs.drawing.scene import Box, Group, Line, Polygon, Shape, Text, disc, pairs, star
 from ludi_envs.race.constants import NEUTRAL_TILE, Variant
 from ludi_envs.race.tiles import attributes

@@ -14,20 +14,7 @@ from ludi_envs.jit.states import place_after, seat_after
 from ludi_envs.jit.vectors import as_float32, load, store
 from ludi_envs.observation import Field, Form, Layout
 from ludi_envs.race.board import tiles_with
-from ludi_envs.race.constants import (
-    COLOURS,
-    MAX_PLAYERS,
-    MAX_SIZE,
-    NEUTRAL,
-    PAWNS,
-    SHAPES,
-    STAGES,
-    TILES,
-    TOKENS,
-    UNLIMITED,
-    UNPLACED,
-    VEHICLES,
-)
+from ludi_envs.race.constants import COLOURS, MAX_CELLS, MAX_PLAYERS, SHAPES, VEHICLES
 from ludi_envs.race.move_graph import map_landings
 from ludi_envs.race.rules import (
     RaceRules,
@@ -40,6 +27,7 @@ from ludi_envs.race.rules import (
     starting_cells,
     turns_left,
 )
+from ludi_envs.race.state import NEUTRAL, PAWNS, STAGES, TILES, TOKENS, UNLIMITED, UNPLACED
 
 _HALF_TOKENS, _HALF_TURNS = 2, 16  # the counts that are scaled to a half
 
@@ -98,7 +86,7 @@ class _Scratch(NamedTuple):
 
 
 def _write(kernel: Any, rules: RaceRules, states: State, seats: np.ndarray, *arrays: Any) -> None:
-    sets, graph = np.empty((2, MAX_SIZE**2), np.int64)
+    sets, graph = np.empty((2, MAX_CELLS), np.int64)
     halves = np.full((2, LANES), _ALL_CELLS, np.int32)
     work = _Scratch(np.ones(_N_CHANNELS, np.float32), sets, halves, graph)
     kernel(rules, states, seats, work, *arrays)
@@ -164,7 +152,8 @@ def _find_sets(rules: RaceRules, state: State, seat: int, sets: np.ndarray) -> N
         sets[channel] = 0
     for other in range(rules.players):
         side = 0 if other == seat else _AT.rival_pawn - _AT.own_pawn
-        pawn, pawns = state[PAWNS + other], rival_pawns(rules, state, other)
+        pawn = state[PAWNS + other]
+        pawns = rival_pawns(rules, state, other)
         if pawn != UNPLACED:
             sets[side + _AT.own_pawn] |= 1 << pawn
             sets[side + _AT.own_landing] |= landings(rules, state, pawn, pawns)

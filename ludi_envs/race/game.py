@@ -17,12 +17,11 @@ from ludi_envs.race.constants import (
     MAX_STAGES,
     MAX_TURNS,
     NEUTRAL_TILE,
-    STATE_SIZE,
     TIEBREAKS,
-    UNLIMITED,
     VARIANTS,
 )
 from ludi_envs.race.rules import RaceRules
+from ludi_envs.race.state import STATE_SIZE, UNLIMITED
 
 interface.provide(RaceRules, rules, deal, observation, position)
 

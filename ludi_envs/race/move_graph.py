@@ -6,14 +6,15 @@ from ludi_envs.constants import State
 from ludi_envs.jit.bits import all_if, each_bit, has_bit
 from ludi_envs.jit.compilation import inlined
 from ludi_envs.race.board import alike, in_sight
-from ludi_envs.race.constants import NEUTRAL, TILES
 from ludi_envs.race.rules import RaceRules, alike_enough, landings, open_tiles
+from ludi_envs.race.state import NEUTRAL, TILES
 
 
 @inlined
 def map_partners(rules: RaceRules, state: State, partners: np.ndarray) -> None:
     """By cell: the tiles that a move may join it with, were they in sight."""
-    neutral, has_third = state[NEUTRAL], all_if(rules.attributes == 3)
+    neutral = state[NEUTRAL]
+    has_third = all_if(rules.attributes == 3)
     for cell in range(rules.size * rules.size):
         third = alike(state, cell, 2) & has_third  # a branch would keep the loop off vectors
         matches = alike_enough(rules, alike(state, cell, 0), alike(state, cell, 1), third)

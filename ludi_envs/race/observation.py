@@ -12,21 +12,16 @@ from ludi_envs.jit.states import place_after
 from ludi_envs.observation import Field, Layout
 from ludi_envs.race.board import clear, put_tile
 from ludi_envs.race.constants import (
-    CODE_BITS,
+    MAX_CELLS,
     MAX_PLAYERS,
     MAX_SIZE,
     MAX_STAGES,
     MAX_TURNS,
     NEUTRAL_DIGIT,
-    PAWNS,
-    STAGES,
-    TOKENS,
-    TURN,
-    UNPLACED,
     VARIANTS,
-    VISITED,
 )
 from ludi_envs.race.rules import RaceRules, is_finished, turns_left
+from ludi_envs.race.state import CODE_BITS, PAWNS, STAGES, TOKENS, TURN, UNPLACED, VISITED
 
 TURNS_UNIT = 64
 
@@ -82,7 +77,7 @@ def layout(size: int) -> Layout:
 _AT = layout(MAX_SIZE).starts()
 
 # By grid size and cell: the row and column. UNPLACED indexes the last entry.
-_COORDINATES = np.full((MAX_SIZE + 1, MAX_SIZE**2 + 1, 2), -1, np.float32)
+_COORDINATES = np.full((MAX_SIZE + 1, MAX_CELLS + 1, 2), -1, np.float32)
 for _size in range(1, MAX_SIZE + 1):
     _COORDINATES[_size, : _size**2] = np.transpose(np.divmod(np.arange(_size**2), _size))
 

@@ -12,14 +12,19 @@ from ludi_envs.options import is_whole, list_of, listed, position_fields, whole_
 from ludi_envs.race import tiles
 from ludi_envs.race.board import clear, grid_mark, put_tile
 from ludi_envs.race.constants import (
-    CODE_BITS,
     GRIDS,
-    LAST_CODE_BIT,
     MAX_ATTRIBUTES,
     MAX_PLAYERS,
     MAX_STAGES,
-    NEUTRAL,
     NEUTRAL_DIGIT,
+    VARIANTS,
+    Variant,
+)
+from ludi_envs.race.rules import RaceRules, has_won, is_finished, is_placing, pawn_targets
+from ludi_envs.race.state import (
+    CODE_BITS,
+    LAST_CODE_BIT,
+    NEUTRAL,
     PAWNS,
     STAGES,
     STATE_SIZE,
@@ -28,11 +33,8 @@ from ludi_envs.race.constants import (
     TURN,
     UNLIMITED,
     UNPLACED,
-    VARIANTS,
     VISITED,
-    Variant,
 )
-from ludi_envs.race.rules import RaceRules, has_won, is_finished, is_placing, pawn_targets
 
 
 def load(rules: RaceRules, variant: Variant, position: Position) -> State:
@@ -73,7 +75,9 @@ def load(rules: RaceRules, variant: Variant, position: Position) -> State:
 
 def dump(rules: RaceRules, variant: Variant, state: State) -> Position:
     values = state.tolist()
-    board, size, seats = board_tiles(variant, state), rules.size, range(rules.players)
+    board = board_tiles(variant, state)
+    size = rules.size
+    seats = range(rules.players)
 
     def place(cell: int) -> list[int] | None:
         return None if cell == UNPLACED else list(divmod(cell, size))
@@ -222,7 +226,7 @@ def _has_valid_tiles(rules: RaceRules, state: State) -> bool:
 
 @inlined
 def _cells_with_wrong_digit(rules: RaceRules, state: State, attribute: int) -> int:
-    """A picture's digit is from 1 to the highest. An attribute that the tiles lack is all 0."""
+    """The cells whose digit is not from 1 to the highest, or not 0 if the tiles lack it."""
     highest = (rules.highest_code >> 3 * attribute) & 7
     neutral_digit = NEUTRAL_DIGIT if highest else 0
     pictured = state[TILES] & ~state[NEUTRAL]

@@ -15,7 +15,7 @@ from ludi_envs.jit.bits import all_if, bit_if, count_bits, each_bit, has_bit, nt
 from ludi_envs.jit.compilation import compiled, inlined
 from ludi_envs.jit.states import seat_after
 from ludi_envs.race.board import alike, holes, in_sight, neighbours, opposite, ring, shifted, step
-from ludi_envs.race.constants import (
+from ludi_envs.race.state import (
     NEUTRAL,
     PAWNS,
     STAGES,

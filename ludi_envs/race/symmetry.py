@@ -3,8 +3,8 @@
 import numpy as np
 
 from ludi_envs.constants import State
-from ludi_envs.race.constants import PAWNS, STAGES, TILES, UNPLACED
 from ludi_envs.race.rules import RaceRules
+from ludi_envs.race.state import PAWNS, STAGES, TILES, UNPLACED
 
 N_SYMMETRIES = 8
 

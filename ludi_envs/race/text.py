@@ -4,9 +4,10 @@ from collections.abc import Callable
 
 from ludi_envs.constants import OVER, TO_MOVE, Position, State
 from ludi_envs.race import tiles
-from ludi_envs.race.constants import DIRECTIONS, PAWNS, STAGES, UNPLACED, Variant
+from ludi_envs.race.constants import DIRECTIONS, Variant
 from ludi_envs.race.position import board_tiles
 from ludi_envs.race.rules import RaceRules
+from ludi_envs.race.state import PAWNS, STAGES, UNPLACED
 
 STAGE_LETTERS = "ABCDEF"
 

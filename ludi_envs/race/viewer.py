@@ -5,16 +5,11 @@ from collections.abc import Sequence
 import numpy as np
 
 from ludi_envs.constants import Position, State
+from ludi_envs.drawing.colours import GOLD, GREY, INK, PALE, SEAT_COLOURS, WHITE
 from ludi_envs.drawing.picture import (
     CARD_TEXT_LEFT,
     CARD_WIDTH,
-    GOLD,
-    GREY,
-    INK,
-    PALE,
-    SEAT_COLOURS,
     SURFACE_SIDE,
-    WHITE,
     Card,
     Picture,
     padlock,
@@ -40,7 +35,7 @@ _PAWN_SPOTS = pairs(33, 32, -33, 32, 37, 2, -37, 2, 0, 37, 0, -37)
 def picture(
     game: PictoRace, state: State, names: Sequence[str], last: tuple[State, int] | None = None
 ) -> Picture:
-    """`last` is the state and the action that led here, to mark and to animate."""
+    """Draw a state, and mark and animate the move from the `last` state and action if given."""
     position = game.dump(state)
     cards = [_card(game, state, position, seat, name) for seat, name in enumerate(names)]
     status = text.status(game.rules, position, state)
@@ -77,7 +72,7 @@ def _board(game: PictoRace, position: Position, last: tuple[State, int] | None) 
 
 
 def _slid_tile(game: PictoRace, action: int) -> dict[tuple[int, int], Point]:
-    """If `action` is a slide: the cell that the tile went to, with the point it came from."""
+    """The cell that a slide takes its tile to, with the point that it came from."""
     cell, direction = text.cell_and_direction(game.rules, action)
     if direction is None or action == game.idle_action:
         return {}

@@ -3,7 +3,8 @@ import pytest
 
 from ludi_agents import make_agent
 from ludi_agents.advice import advise, costliest_moves
-from ludi_agents.optimal import check_optimal, exact_moves
+from ludi_agents.optimal import exact_moves
+from ludi_agents.solver import find_solver
 from ludi_envs import LudiError, make_game
 
 SEVEN = [1, 1, 1, 3, 5, 6, 2, 2, 6]
@@ -86,10 +87,10 @@ def test_a_blunder_at_a_large_table_is_found_by_the_estimate():
 
 
 def test_the_solvers_reach_can_be_checked():
-    check_optimal(make_game("Bistrio", rounds=43))
+    find_solver(make_game("Bistrio", rounds=43)).check_reach()
     for game in (make_game("Bistrio", rounds=44), make_game("PictoRace")):
         with pytest.raises(LudiError, match="players"):
-            check_optimal(game)
+            find_solver(game).check_reach()
 
 
 @pytest.mark.parametrize("function", [exact_moves, advise])

@@ -141,4 +141,4 @@ def test_the_odds_of_each_score_are_right_to_the_last_bit(runs):
     game = make_game("Bistrio", runs=runs)
     for index, level in enumerate(score_levels(game)):
         expected = after_reroll((game.scoring.table == level).astype(float))
-        assert (level_odds(game)[..., index] == expected.astype(np.float32)).all()
+        assert (level_odds(game).chances[..., index] == expected.astype(np.float32)).all()

@@ -129,7 +129,8 @@ def test_split_deals_leave_room_for_a_lead_except_between_copies():
     board.winners[0] = SPLITS * 100
     assert summarise(board)["pairings"][0]["high"] > 0.514
     for entrant in board.plan.entrants:
-        entrant.identity = {"agent": "act", "opened": {f"{entrant.name}.py": "same digest"}}
+        opened = {f"{entrant.name}.py": "same digest"}
+        entrant.identity = {"agent": "act", "named": {}, "opened": opened}
     assert 0.5 < summarise(board)["pairings"][0]["high"] < 0.508
 
 

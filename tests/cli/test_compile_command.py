@@ -9,12 +9,12 @@ pytestmark = pytest.mark.slow
 # The cache may be warm from other tests, so this notes the entries that are asked for.
 NOTING = """
 import os
-from ludi_envs.io.cache import Entry
-def read(self, read=Entry.read):
+from ludi_envs.io.cache import CacheFile
+def read(self, read=CacheFile.read):
     with open(os.environ["NOTES"], "a") as notes:
         print(self._path.name, file=notes)
     return read(self)
-Entry.read = read
+CacheFile.read = read
 """
 FIRST_STEPS = """
 import gymnasium

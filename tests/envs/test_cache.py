@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 from ludi_envs.io import cache
-from ludi_envs.io.cache import Entry, cached_tables
+from ludi_envs.io.cache import CacheFile, cached_tables
 from ludi_envs.io.sources import sources_of
 from ludi_envs.jit import kernels
 
@@ -89,11 +89,11 @@ def test_a_games_sources_reach_its_layout_and_its_scoring():
 
 
 def test_another_numba_makes_another_entry(folder, monkeypatch):
-    Entry(folder, "a", ".nbc", ["cases"]).write(b"code")
-    assert Entry(folder, "a", ".nbc", ["cases"]).read() == b"code"
+    CacheFile(folder, "a", ".nbc", ["cases"]).write(b"code")
+    assert CacheFile(folder, "a", ".nbc", ["cases"]).read() == b"code"
     monkeypatch.setattr("numba.__version__", "9.9")
     monkeypatch.setattr(cache, "_version", cache._version.__wrapped__)
-    assert Entry(folder, "a", ".nbc", ["cases"]).read() is None
+    assert CacheFile(folder, "a", ".nbc", ["cases"]).read() is None
 
 
 def test_damaged_tables_are_rebuilt(folder):
@@ -125,6 +125,6 @@ def test_old_versions_and_long_unused_entries_are_pruned(folder):
     for name, days in ages.items():
         (folder / name).touch()
         os.utime(folder / name, (time.time() - days * 86_400,) * 2)
-    Entry(folder, "a", ".nbc", ["cases"]).write(b"code")
+    CacheFile(folder, "a", ".nbc", ["cases"]).write(b"code")
     kept = {f"a.{day}.nbc" for day in range(1, cache.VERSIONS_KEPT)} | {"b.0.nbc", "notes.txt"}
     assert {path.name for path in folder.iterdir()} & set(ages) == kept

@@ -77,7 +77,8 @@ def test_an_error_is_placed_by_its_key_and_not_by_its_words(tmp_path):
     document = read_file(tmp_path / "a.yaml")
     with pytest.raises(LudiError, match="line 3: unknown variant"), document.placing("rules"):
         make_game("Bistrio", **document.data["rules"])
-    assert "line 1: " in str(document.locate(LudiError("too many players"), "rules"))
+    with pytest.raises(LudiError, match="line 1: too many"), document.placing("rules"):
+        raise LudiError("too many players")
 
 
 @given(content=st.binary(max_size=40) | st.text("ab01:-,[]{}&*!<?|>'\"#\n \t", max_size=30))

@@ -15,7 +15,8 @@ from ludi_envs.bistrio import viewer as dice_viewer
 from ludi_envs.bistrio.constants import COLOURS
 from ludi_envs.bistrio.shapes import patterns
 from ludi_envs.drawing import window
-from ludi_envs.drawing.picture import PAPER, SURFACE_SIDE
+from ludi_envs.drawing.colours import PAPER
+from ludi_envs.drawing.picture import SURFACE_SIDE
 from ludi_envs.drawing.raster import paint
 from ludi_envs.drawing.scene import Group, Scene, disc
 from ludi_envs.drawing.svg import to_svg

@@ -37,9 +37,9 @@ ENTRY_NAMES = """
 {}
 import ludi_envs
 from ludi_agents import make_agent
-from ludi_envs.io.cache import Entry
-read = Entry.read
-Entry.read = lambda self: print(self._path.name) or read(self)
+from ludi_envs.io.cache import CacheFile
+read = CacheFile.read
+CacheFile.read = lambda self: print(self._path.name) or read(self)
 game = ludi_envs.make_game("PictoRace")
 state = game.start(__import__("numpy").random.default_rng(0))
 make_agent("expert(nodes=10)", game).act(game.observe(state), game.mask(state))

@@ -26,7 +26,7 @@ def test_runs_that_go_at_once_share_out_the_gpus(monkeypatch, tmp_path, device):
         monkeypatch.setattr(torch.cuda, name, function)
     monkeypatch.setattr(training, "train", lambda *_, **__: together.wait())
     monkeypatch.setattr(jobs, "warnings", mock.MagicMock())  # threads must not share its filters
-    process = mock.Mock(ask=lambda method, *arguments: jobs.RunProgram().train(*arguments))
+    process = mock.Mock(ask=lambda method, *arguments: jobs.RunProgram(None).train(*arguments))
     monkeypatch.setattr(jobs, "Process", lambda *_, **__: process)
     local, settings = jobs.LocalJobs(), config(device)
     with ThreadPoolExecutor(4) as threads:

@@ -176,7 +176,9 @@ def compare(
     from ludi_envs.errors import LudiError
     from ludi_envs.io.user_files import user_path
 
-    folder, varied, options = user_path(out), _varied(vary or []), assigned(assignments)
+    folder = user_path(out)
+    varied = _varied(vary or [])
+    options = assigned(assignments)
     given = _settings(None, agent=agent, games=games, seed=seed)
     if env is not None and varied:
         request = read_request(env, varied, options, **given)

@@ -54,7 +54,7 @@ def _play(plan: Plan, printed: "_Printed") -> dict[str, Any]:
         with progress_bar("Playing", tournament.board.schedule.games) as advance:
             for played in tournament.play():
                 advance(played)
-                if any(kind in _SLOW_FAULTS for kind, _, _ in tournament.board.faults(0)):
+                if any(fault.kind in _SLOW_FAULTS for fault in tournament.board.faults(0)):
                     break
         return write_reports(tournament.folder)
 

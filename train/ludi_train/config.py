@@ -13,18 +13,8 @@ from typing import Annotated, Any, ClassVar, Literal, Self
 from pydantic import BeforeValidator, Field
 
 from ludi_agents.specs import parse_spec
-from ludi_envs.configs import (
-    AnyCase,
-    ConfigSource,
-    Real,
-    Section,
-    Whole,
-    folder_of,
-    inline_files,
-    override,
-    read_config,
-    validate,
-)
+from ludi_envs import configs
+from ludi_envs.configs import AnyCase, ConfigSource, Real, Section, Whole
 from ludi_envs.deals import DEAL_KEYWORDS, Deals, read_deals
 from ludi_envs.errors import LudiError, LudiWarning, shown
 from ludi_envs.game import Game
@@ -71,7 +61,8 @@ def _schedule(value: Any) -> float | str:
     start, falls = value, False
     if isinstance(value, str):
         text = value.strip().lower()
-        start, falls = plain_value(text.removeprefix("lin_")), text.startswith("lin_")
+        start = plain_value(text.removeprefix("lin_"))
+        falls = text.startswith("lin_")
     if not (is_whole(start) or isinstance(start, float)) or not 0 <= start < math.inf:
         raise ValueError(f"must be a number of 0 or more, or as in lin_3e-4, not {shown(value)}")
     return f"lin_{float(start)}" if falls else float(start)
@@ -214,10 +205,10 @@ def read_training_config(source: ConfigSource, overrides: Mapping[str, Any]) -> 
     """The config as it is written, with the overrides in it."""
     if not isinstance(source, Mapping):
         _refuse_records(user_path(source))
-    document = zoo.as_config(read_config(source, "train"), overrides.get("env"))
+    document = zoo.as_config(configs.read_config(source, "train"), overrides.get("env"))
     zoo.read_dicts(document)  # so that an override can reach into them
     for dotted, value in overrides.items():
-        override(document, dotted, value)
+        configs.override(document, dotted, value)
     return document
 
 
@@ -237,14 +228,14 @@ def check_config(document: Document, *, find_files: bool = True) -> RunConfig:
     data = document.data
     data.pop("sweep", None)  # only a sweep reads it
     zoo.translate(document)
-    inline_files(document)
+    configs.inline_files(document)
     with document.placing("algo"):
         data["algo"] = one_of("algo", data.get("algo", "maskable_ppo"), list(ALGORITHMS))
     config_class: type[RunConfig] = pkgutil.resolve_name(ALGORITHMS[data["algo"]][0])
     for key, field in config_class.model_fields.items():
         if data.get(key, True) is None and isinstance(field.default, dict | list | Section):
             del data[key]  # a heading with nothing under it
-    config = validate(document, config_class)
+    config = configs.validate(document, config_class)
     with document.placing("env"):
         config.env = game_id(config.env)
     with document.placing("env_kwargs"):
@@ -260,7 +251,7 @@ def check_config(document: Document, *, find_files: bool = True) -> RunConfig:
 
 def _found(document: Document, spec: str, keys: KeyPath) -> str:
     with document.placing(*keys):
-        parsed = parse_spec(spec).relative_to(folder_of(document, *keys))
+        parsed = parse_spec(spec).relative_to(configs.folder_of(document, *keys))
         if keys != ("init_from",):  # a run that has begun no longer needs it
             parsed.check_exists()
         return str(parsed)

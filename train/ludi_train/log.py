@@ -30,7 +30,8 @@ class EventFile(FileWriter):
         self.add_event(Event(session_log=SessionLog(status=SessionLog.START)), first_step)
 
     def add_event(self, event: Event, step: Any = None, walltime: float | None = None) -> None:
-        event.step, event.wall_time = int(step or 0), walltime or time.time()
+        event.step = int(step or 0)
+        event.wall_time = walltime or time.time()
         with _named(self._path), self._path.open("ab") as file:
             RecordWriter(file).write(event.SerializeToString())
 

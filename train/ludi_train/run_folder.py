@@ -139,7 +139,8 @@ def agent_spec(folder: Path, config: RunConfig) -> str:
 
 def keep_models(folder: Path) -> Path:
     """Copy the run's model, its `best/` and its snapshots to a new folder inside it."""
-    kept = next(p for n in itertools.count(1) if not (p := folder / f"kept-{n}").exists())
+    choices = (folder / f"kept-{number}" for number in itertools.count(1))
+    kept = next(choice for choice in choices if not choice.exists())
     kept.mkdir()
     for path in folder.glob("model.*"):
         shutil.copy(path, kept)

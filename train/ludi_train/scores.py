@@ -1,6 +1,5 @@
 """Reading the evaluations in a run's log, and putting them in words."""
 
-import json
 import shlex
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from pathlib import Path
@@ -8,6 +7,7 @@ from statistics import fmean
 from typing import Any
 
 from ludi_agents.specs import change_texts, parse_spec
+from ludi_envs.configs import set_flags
 from ludi_envs.errors import printable
 from ludi_envs.game import Game
 from ludi_train.config import RunConfig
@@ -86,9 +86,7 @@ def _evaluate_command(model: Path, config: RunConfig) -> str:
     settings = chosen_rules(config.make_game())
     settings |= {key: value for key, value in keywords.items() if value is not None}
     words = ["ludi", "evaluate", config.env, agent_spec(model, config)]
-    for key, value in settings.items():
-        words += ["--set", f"{key}={value if isinstance(value, str) else json.dumps(value)}"]
-    return shlex.join(words)
+    return shlex.join(words + set_flags(settings))
 
 
 def _typed(spec: str) -> str:

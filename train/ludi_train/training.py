@@ -70,7 +70,8 @@ def train(
             failed, or training diverged.
         KeyboardInterrupt: Ctrl-C or SIGTERM stopped the run, after a checkpoint.
     """
-    document, folder = read_training_config(config, overrides or {}), user_path(out)
+    document = read_training_config(config, overrides or {})
+    folder = user_path(out)
     settings = check_config(document)
     work = WorkFolder(folder, run_folder.CONFIG_FILE, "run", resume)
     with _memory_explained(settings), work:
@@ -185,8 +186,10 @@ class _Run:
     def _save(self) -> None:
         saved, learner = self._saved, self._learner
         learner.save_model(self._folder)
-        saved.updates, saved.state = learner.updates, learner.state() if learner.updates else {}
-        saved.seconds, saved.rows = time.monotonic() - self._started, self._log.rows
+        saved.updates = learner.updates
+        saved.state = learner.state() if learner.updates else {}
+        saved.seconds = time.monotonic() - self._started
+        saved.rows = self._log.rows
         saved.config = run_folder.seen_from(self._folder, self._config)
         edits = resuming.edited_opponents(self._config, saved.identities) if learner.updates else []
         saved.write(self._path)

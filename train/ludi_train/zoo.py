@@ -149,8 +149,12 @@ def _saved_game(document: Document) -> dict[str, Any]:
 def _class_spec(name: str) -> str:
     """The spec `module:Class`, which the Zoo writes as `module.Class`."""
     module, _, attribute = name.rpartition(".")
-    is_dotted = module and attribute != "py" and all(map(str.isidentifier, name.split(".")))
-    return f"{module}:{attribute}" if is_dotted else name
+    names_a_class = module and attribute != "py" and _is_dotted_name(name)
+    return f"{module}:{attribute}" if names_a_class else name
+
+
+def _is_dotted_name(text: str) -> bool:
+    return all(map(str.isidentifier, text.split(".")))
 
 
 def _object_spec(given: Any) -> Any:
@@ -172,8 +176,6 @@ def _data(node: ast.expr) -> Any:
             return {ast.literal_eval(key): _data(value) for key, value in pairs if key}
         case ast.List() | ast.Tuple():
             return [_data(item) for item in node.elts]
-        case ast.Name() | ast.Attribute() if all(
-            map(str.isidentifier, ast.unparse(node).split("."))
-        ):
+        case ast.Name() | ast.Attribute() if _is_dotted_name(ast.unparse(node)):
             return ast.unparse(node)
     return ast.literal_eval(node)

@@ -16,8 +16,9 @@ from ludi_agents.bistrio.exact.scoreboards import DECIMALS, Scoreboards, Valuati
 from ludi_agents.bistrio.exact.solution import cached_for
 from ludi_agents.bistrio.exact.turn import TurnSolver
 from ludi_agents.bistrio.odds import LOGISTIC_SLOPE
-from ludi_envs.bistrio.constants import MAX_PLAYERS, ROUND, TOTALS
+from ludi_envs.bistrio.constants import MAX_PLAYERS
 from ludi_envs.bistrio.game import Bistrio
+from ludi_envs.bistrio.state import ROUND, TOTALS
 from ludi_envs.constants import TO_MOVE, State
 from ludi_envs.io.cache import Tables
 from ludi_envs.jit.compilation import compiled
@@ -52,7 +53,8 @@ class Estimate(Valuation):
     def __init__(self, game: Bistrio) -> None:
         super().__init__(game, _fastest_solver(game))
         self._odds = turn_odds(game)
-        points, chances = self.turn.points, _exactly(np.array(self._odds.usual))
+        points = self.turn.points
+        chances = _exactly(np.array(self._odds.usual))
         self._mean = chances @ points
         self._deviation = np.sqrt(chances @ (points - self._mean) ** 2)
         self._remembered: dict[int, np.ndarray] = {}
@@ -82,7 +84,8 @@ class Estimate(Valuation):
         rules = self.rules
         totals = scoreboard[TOTALS : TOTALS + rules.players]
         has_played = np.arange(rules.players) < scoreboard[TO_MOVE]
-        rounds, target = int(rules.rounds - scoreboard[ROUND]), rules.target
+        rounds = int(rules.rounds - scoreboard[ROUND])
+        target = rules.target
         if 0 < target <= totals.max():  # the round is being finished
             rounds, target = 1, 0
         horizon = min(rounds, (target - totals.max()) / self._mean) if target else rounds

@@ -10,7 +10,7 @@ import numpy as np
 
 from ludi_agents.bistrio import odds
 from ludi_agents.bistrio.odds import LOGISTIC_SLOPE, banked, free_pairs, kept_sets
-from ludi_envs.bistrio.constants import ALL_DICE, BANK, N_ACTIONS, ROUND, SCORE, TOTALS
+from ludi_envs.bistrio.constants import ALL_DICE, BANK, N_ACTIONS
 from ludi_envs.bistrio.game import Bistrio
 from ludi_envs.bistrio.rules import (
     BistrioRules,
@@ -20,10 +20,11 @@ from ludi_envs.bistrio.rules import (
     is_legal,
     share,
 )
+from ludi_envs.bistrio.state import ROUND, SCORE, TOTALS
 from ludi_envs.constants import OVER, TO_MOVE, State
 from ludi_envs.jit import interface
 from ludi_envs.jit.compilation import compiled, inlined
-from ludi_envs.jit.states import copy_state, place_after
+from ludi_envs.jit.states import copy_row, place_after
 
 interface.provide(BistrioRules, sys.modules[__name__])
 
@@ -56,10 +57,11 @@ def default_simulations(game: Bistrio) -> int:
 
 
 def new_workspace(game: Bistrio) -> _TurnTables:
-    levels, scale = odds.score_levels(game), odds.points_scale(game.scoring)
+    levels, chances = odds.level_odds(game)
+    scale = odds.points_scale(game.scoring)
     return _TurnTables(
         levels,
-        odds.level_odds(game),
+        chances,
         _TURN_POINTS[game.rules.must_improve, game.scoring.runs] * scale,
         scale,
         np.empty(game.state_size, np.int64),
@@ -72,9 +74,9 @@ def new_workspace(game: Bistrio) -> _TurnTables:
 @compiled
 def begin_search(rules: BistrioRules, workspace: _TurnTables, root: State) -> float:
     mover = root[TO_MOVE]
-    copy_state(root, workspace.root)
+    copy_row(root, workspace.root)
     for points in workspace.levels:
-        copy_state(root, workspace.scoreboard)
+        copy_row(root, workspace.scoreboard)
         end_turn(rules, workspace.scoreboard, points)
         if rules.players > 1:
             _write_chances(rules, workspace, workspace.stakes[points])
@@ -122,7 +124,8 @@ def evaluate(
     best, best_worth, action = BANK, np.float32(baseline[mover]), free
     while action:
         if is_legal(rules, state, action):
-            chances, worth = workspace.odds[kept_sets(state, action)], np.float32(0)
+            chances = workspace.odds[kept_sets(state, action)]
+            worth = np.float32(0)
             for level in range(len(workspace.levels)):
                 worth += chances[level] * workspace.worth[level]
             if worth > best_worth:

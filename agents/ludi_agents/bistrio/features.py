@@ -108,7 +108,8 @@ class Odds:
         Odds.__init__(self, state["_game"])
 
     def dense(self, observations: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        plain, count = context(observations, self.levels), len(self.levels)
+        plain = context(observations, self.levels)
+        count = len(self.levels)
         lost = np.zeros(len(observations), np.int64)  # the highest level that brings nothing
         if self._game.options["must_improve"]:
             lost = plain[:, :count].argmax(axis=1)
@@ -116,7 +117,8 @@ class Odds:
             self._room = Recycler((len(observations), N_ACTIONS, count), np.float32)
         odds = self._room.empty()[: len(observations)]
         best = np.zeros((len(observations), count), np.float32)
-        _gather(level_odds(self._game), KEEP_INDEX[hands(observations)], lost, odds, best)
+        keeps = KEEP_INDEX[hands(observations)]
+        _gather(level_odds(self._game).chances, keeps, lost, odds, best)
         return np.concatenate([plain, best], axis=1), odds
 
 

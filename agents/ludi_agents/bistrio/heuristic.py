@@ -7,16 +7,17 @@ with nobody left to play, it goes for the best chance of overtaking instead of f
 """
 
 import functools
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from ludi_agents.bistrio.odds import KEEP_INDEX, banked, level_odds, odds_row, score_levels
+from ludi_agents.bistrio.odds import KEEP_INDEX, LevelOdds, banked, level_odds, odds_row
 from ludi_envs.agent import KeyedAgent
-from ludi_envs.bistrio.constants import BANK, DICE, HANDS, LOCKED, ROLLS, ROUND, SCORE, TOTALS
+from ludi_envs.bistrio.constants import BANK, HANDS
 from ludi_envs.bistrio.dice import hand
 from ludi_envs.bistrio.game import Bistrio
 from ludi_envs.bistrio.rules import BistrioRules, free_dice, highest_total, is_legal
+from ludi_envs.bistrio.state import DICE, LOCKED, ROLLS, ROUND, SCORE, TOTALS
 from ludi_envs.constants import TO_MOVE, State
 from ludi_envs.io.cache import cached_tables
 from ludi_envs.jit.compilation import compiled, inlined
@@ -26,11 +27,6 @@ _UNKNOWN = -1
 _IS_FIRST_WAY = np.array(
     [[row.index(keep) == bits for bits, keep in enumerate(row)] for row in KEEP_INDEX.tolist()]
 )
-
-
-class _Odds(NamedTuple):
-    levels: np.ndarray  # the scores that a throw can have
-    chances: np.ndarray  # of each level, by what is kept
 
 
 class Heuristic(KeyedAgent):
@@ -44,7 +40,8 @@ class Heuristic(KeyedAgent):
         return {k: v for k, v in vars(self).items() if k not in ("_odds", "_for_points")}
 
     def choose(self, states: State, keys: np.ndarray) -> np.ndarray:
-        actions, worth = np.empty(len(states), np.int64), self._new_worth()
+        actions = np.empty(len(states), np.int64)
+        worth = self._new_worth()
         _choose(self.game.rules, self._odds, self._for_points, states, worth, actions)
         return actions
 
@@ -58,8 +55,8 @@ class Heuristic(KeyedAgent):
         return np.empty(len(self._odds.levels), np.float32)
 
     @functools.cached_property
-    def _odds(self) -> _Odds:
-        return _Odds(score_levels(self.game), level_odds(self.game))
+    def _odds(self) -> LevelOdds:
+        return level_odds(self.game)
 
     @functools.cached_property
     def _for_points(self) -> np.ndarray:
@@ -69,7 +66,8 @@ class Heuristic(KeyedAgent):
 
         def build() -> dict[str, np.ndarray]:
             actions = np.full(rules.scores.shape, _UNKNOWN, np.int16)
-            unknown, chosen = actions.copy(), np.empty(actions[0].size, np.int64)
+            unknown = actions.copy()
+            chosen = np.empty(actions[0].size, np.int64)
             for white in range(len(actions)):
                 _choose(rules, odds, unknown, _first_throws(game, white), self._new_worth(), chosen)
                 actions[white] = chosen.reshape(actions[white].shape)
@@ -95,7 +93,7 @@ def _first_throws(game: Bistrio, white: int) -> State:
 @compiled
 def _choose(
     rules: BistrioRules,
-    odds: _Odds,
+    odds: LevelOdds,
     for_points: np.ndarray,
     states: State,
     worth: np.ndarray,
@@ -123,7 +121,7 @@ def _look_up(rules: BistrioRules, for_points: np.ndarray, state: State) -> int:
 
 
 @compiled
-def _work_out(rules: BistrioRules, odds: _Odds, state: State, worth: np.ndarray) -> int:
+def _work_out(rules: BistrioRules, odds: LevelOdds, state: State, worth: np.ndarray) -> int:
     """The best of banking and every reroll. `worth` is room for a float32 for each level."""
     points, plays_to_win = state[SCORE], _plays_to_win(rules, state)
     first_level = 0  # that is worth anything

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ludi_envs.bistrio.constants import ROUND, TOTALS
+from ludi_envs.bistrio.state import ROUND, TOTALS
 from ludi_envs.constants import TO_MOVE, State
 from ludi_envs.game import Game
 

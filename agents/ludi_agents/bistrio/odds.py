@@ -6,14 +6,16 @@ independently, so an expectation over a reroll is one 84×56 matrix applied alon
 
 import functools
 import itertools
+from typing import NamedTuple
 
 import numpy as np
 
-from ludi_envs.bistrio.constants import DICE, HAND_INDEX, HANDS, N_HANDS, RUNS, SCORE
+from ludi_envs.bistrio.constants import HAND_INDEX, HANDS, N_HANDS, RUNS
 from ludi_envs.bistrio.dice import hand
 from ludi_envs.bistrio.game import Bistrio
 from ludi_envs.bistrio.rules import BistrioRules, free_dice
 from ludi_envs.bistrio.scoring import Scoring, scoring
+from ludi_envs.bistrio.state import DICE, SCORE
 from ludi_envs.constants import State
 from ludi_envs.jit.bits import each_bit
 from ludi_envs.jit.compilation import inlined
@@ -50,14 +52,18 @@ KEEP_INDEX = _keep_index()
 TRANSITIONS = _transitions()
 
 
+class LevelOdds(NamedTuple):
+    levels: np.ndarray  # the scores that a throw can have
+    chances: np.ndarray  # of each level, as float32, by what the white, red and blue dice keep
+
+
 def score_levels(game: Bistrio) -> np.ndarray:
     """Every score that a throw can have at the game's points, under either run rule."""
     return _score_levels(game.scoring)
 
 
-def level_odds(game: Bistrio) -> np.ndarray:
-    """By what the white, red and blue dice keep: the chance of each level, as float32."""
-    return _level_odds(game.scoring)
+def level_odds(game: Bistrio) -> LevelOdds:
+    return LevelOdds(_score_levels(game.scoring), _level_odds(game.scoring))
 
 
 @functools.cache
@@ -90,7 +96,7 @@ def _level_odds(rules: Scoring) -> np.ndarray:
 
 @inlined
 def odds_row(white: int, red: int, blue: int) -> tuple[int, int, int]:
-    """Where to read `level_odds`. Sorting the colours keeps the reads within a sixth of it."""
+    """Where to read the `chances`. Sorting the colours keeps the reads within a sixth of them."""
     low, high = min(white, red, blue), max(white, red, blue)
     return low, white + red + blue - low - high, high
 

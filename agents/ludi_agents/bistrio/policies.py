@@ -6,6 +6,7 @@ import numpy as np
 import torch
 from torch import nn
 
+from ludi_agents.bistrio import features
 from ludi_agents.bistrio.architectures import DiceOptions
 from ludi_agents.bistrio.features import (
     KEPT_FACES,
@@ -15,11 +16,6 @@ from ludi_agents.bistrio.features import (
     SCORE,
     SCOREBOARD_SIZE,
     TO_TARGET,
-    KeptDice,
-    Odds,
-    context,
-    hands,
-    scoreboard,
 )
 from ludi_agents.bistrio.odds import KEEP_INDEX, score_levels
 from ludi_agents.bistrio.triple_product import TripleProduct
@@ -46,12 +42,7 @@ class DicePolicy(ScoringPolicy):
     faces turned over as well makes it blind to f → 7 − f.
 
     Args:
-        arguments: The spaces and the schedule, which MaskablePPO passes.
         rank: How many products make up a reroll's logit; a multiple of 8.
-        options: `rules`, `net_arch` and `activation_fn`.
-
-    Raises:
-        LudiError: The observations are not those of the game that `rules` describes.
     """
 
     game: Bistrio
@@ -63,13 +54,13 @@ class DicePolicy(ScoringPolicy):
         super().__init__(*arguments, **options)
 
     def build_layers(self) -> None:
-        inputs = KeptDice(self.game).context_size
+        inputs = features.KeptDice(self.game).context_size
         self.keep_net = self.perceptron(KEPT_FACES.shape[1], self.rank, gain=1)
         self.actor: nn.Module = self.perceptron(inputs, self.rank + 1, gain=0.01)
         self.critic = self.perceptron(inputs + 1, 1, gain=1)
 
     def assess(self, observations: np.ndarray) -> tuple[torch.Tensor, torch.Tensor]:
-        seen = self.tensor(context(observations, score_levels(self.game)))
+        seen = self.tensor(features.context(observations, score_levels(self.game)))
         bank, weights = self.actor(seen).split([1, self.rank], dim=1)
         rerolls = self.products(observations, weights)[:, 1:]
         # The critic learns what the dice are worth from how much the actor likes its best reroll.
@@ -82,7 +73,8 @@ class DicePolicy(ScoringPolicy):
         """For each action, the weighted products of the vectors of the dice that it keeps."""
         vectors = self.keep_net(self.tensor(KEPT_FACES)).tanh()  # unbounded, a product can blow up
         vectors = torch.cat([vectors, vectors[self.tensor(MIRRORED)]], dim=1)
-        return TripleProduct.apply(vectors, weights.repeat(1, 2), KEEP_INDEX[hands(observations)])
+        keeps = KEEP_INDEX[features.hands(observations)]
+        return TripleProduct.apply(vectors, weights.repeat(1, 2), keeps)
 
 
 class KeepPolicy(DicePolicy):
@@ -93,12 +85,7 @@ class KeepPolicy(DicePolicy):
     and the critic train the same estimate. It plays for points, and ignores the scoreboard.
 
     Args:
-        arguments: The spaces and the schedule, which MaskablePPO passes.
         rank: How many products make up a reroll's logit; a multiple of 8.
-        options: `rules`, `net_arch` and `activation_fn`.
-
-    Raises:
-        LudiError: The observations are not those of the game that `rules` describes.
     """
 
     _TURN_SIZE = 5
@@ -134,7 +121,7 @@ class KeepPolicy(DicePolicy):
         return np.column_stack([to_beat, to_beat**2, *left]).astype(np.float32)
 
     def _value(self, observations: np.ndarray, points: torch.Tensor) -> torch.Tensor:
-        seen = self.tensor(scoreboard(observations))
+        seen = self.tensor(features.scoreboard(observations))
         if not self.values_solo_play:
             return self.critic(torch.cat([seen, points / POINTS], dim=1))
         later_turns = self.game.layout.read(observations, "rounds_left")[:, np.newaxis] - 1
@@ -149,13 +136,6 @@ class OddsPolicy(ScoringPolicy):
 
     A network says what each score would be worth on this scoreboard, and what banking is worth.
     A reroll's logit is that worth averaged over the reroll's odds.
-
-    Args:
-        arguments: The spaces and the schedule, which MaskablePPO passes.
-        options: `rules`, `net_arch` and `activation_fn`.
-
-    Raises:
-        LudiError: The observations are not those of the game that `rules` describes.
     """
 
     game: Bistrio
@@ -166,13 +146,13 @@ class OddsPolicy(ScoringPolicy):
     _OUTCOME_SIZE = 7
 
     def build_layers(self) -> None:
-        self.features = Odds(self.game)
+        self.features = features.Odds(self.game)
         self.actor = self.perceptron(SCOREBOARD_SIZE + self._OUTCOME_SIZE, 1, gain=0.01)
         self.critic = self.perceptron(self.features.context_size, 1, gain=1)
 
     def assess(self, observations: np.ndarray) -> tuple[torch.Tensor, torch.Tensor]:
         seen, odds = self.features.dense(observations)
-        outcomes = self._outcomes(scoreboard(observations))
+        outcomes = self._outcomes(features.scoreboard(observations))
         worth = self.actor(self.tensor(outcomes))[..., 0] * self._SHARPNESS
         rerolls = torch.bmm(worth[:, None, 1:], self.tensor(odds).transpose(1, 2))[:, 0, 1:]
         value = self.critic(self.tensor(seen))

@@ -15,11 +15,11 @@ from ludi_agents.bistrio.odds import (
     level_odds,
     odds_row,
     points_scale,
-    score_levels,
 )
-from ludi_envs.bistrio.constants import BANK, N_ACTIONS, N_DICE, ROLLS, ROUND, SCORE, TOTALS
+from ludi_envs.bistrio.constants import BANK, N_ACTIONS, N_DICE
 from ludi_envs.bistrio.game import Bistrio
 from ludi_envs.bistrio.rules import BistrioRules, free_dice, is_legal
+from ludi_envs.bistrio.state import ROLLS, ROUND, SCORE, TOTALS
 from ludi_envs.constants import OVER, TO_MOVE, State
 from ludi_envs.jit.bits import count_bits
 from ludi_envs.jit.compilation import compiled, inlined
@@ -51,7 +51,7 @@ class _Odds(NamedTuple):
 
 
 def write_lists(game: Bistrio, states: State, lists: tuple) -> None:
-    odds = _Odds(score_levels(game), level_odds(game), points_scale(game.scoring))
+    odds = _Odds(*level_odds(game), points_scale(game.scoring))
     game.run(_write_lists, odds, states, lists, np.empty(N_ACTIONS))
 
 
@@ -118,7 +118,8 @@ def _best_of(rules: BistrioRules, odds: _Odds, state: State, action: int, tries:
 
 @inlined
 def _describe_position(rules: BistrioRules, odds: _Odds, state: State, out: Struct) -> None:
-    total, rounds_left = state[TOTALS + state[TO_MOVE]], rules.rounds - 1 - state[ROUND]
+    total = state[TOTALS + state[TO_MOVE]]
+    rounds_left = rules.rounds - 1 - state[ROUND]
     out.score = state[SCORE] / odds.point / 16
     out.free_dice = count_bits(free_dice(rules, state)) / N_DICE
     out.must_improve = rules.must_improve

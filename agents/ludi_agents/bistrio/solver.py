@@ -18,8 +18,9 @@ from ludi_agents.solver import (
     PerfectPlay,
     Verdicts,
 )
-from ludi_envs.bistrio.constants import BANK, SCORE, TOTALS
+from ludi_envs.bistrio.constants import BANK
 from ludi_envs.bistrio.game import Bistrio
+from ludi_envs.bistrio.state import SCORE, TOTALS
 from ludi_envs.constants import OVER, TO_MOVE, State
 from ludi_envs.wording import percentage
 
@@ -143,7 +144,8 @@ class Solver(BaseSolver):
     def _after_banking(self, state: State, scores: np.ndarray) -> tuple[np.ndarray, ...]:
         """By score: whether the mover is then beaten, all its rivals are, or the game is over."""
         after = scoreboards_after(self.game.rules, state[np.newaxis], scores).states
-        is_beaten, mover = after[:, TOTALS : TOTALS + self.game.players] == BEATEN, state[TO_MOVE]
+        is_beaten = after[:, TOTALS : TOTALS + self.game.players] == BEATEN
+        mover = state[TO_MOVE]
         has_won = np.delete(is_beaten, mover, axis=1).all(axis=1)
         return is_beaten[:, mover], has_won, after[:, OVER] == 1
 

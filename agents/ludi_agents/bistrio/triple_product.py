@@ -28,7 +28,8 @@ class TripleProduct(torch.autograd.Function):
     def forward(ctx: Any, vectors: torch.Tensor, weights: torch.Tensor, keeps: np.ndarray) -> Any:
         ctx.save_for_backward(vectors, weights)
         ctx.keeps = keeps
-        logits, room = np.zeros((len(keeps), 512), np.float32), np.empty(64, np.float32)
+        logits = np.zeros((len(keeps), 512), np.float32)
+        room = np.empty(64, np.float32)
         _forward(as_array(vectors), as_array(weights), keeps, logits, room)
         return torch.as_tensor(logits, device=vectors.device)
 
@@ -64,7 +65,8 @@ def _forward(
             for r in range(8):
                 store(pairs, 8 * r, white * vectors[keeps[game, 1, r], term])
             for b in range(8):
-                blue, start = vectors[keeps[game, 2, b], term], 512 * game + 64 * b
+                blue = vectors[keeps[game, 2, b], term]
+                start = 512 * game + 64 * b
                 store(logits, start, load(logits, start, 64) + load(pairs, 0, 64) * blue)
 
 
@@ -87,10 +89,8 @@ def _backward(
                 blue, red = load(vectors, blue_at, _LANES), load(vectors, red_at, _LANES)
                 whites = filled(np.float32(0), _LANES)  # each weighted by its action's gradient
                 for w in range(8):
-                    white_at, pull = (
-                        keeps[game, 0, w] * rank + first,
-                        gradient[game, 8 * b_and_r + w],
-                    )
+                    white_at = keeps[game, 0, w] * rank + first
+                    pull = gradient[game, 8 * b_and_r + w]
                     _add(vector_slopes, white_at, blue * red * weight * pull)
                     whites = whites + load(vectors, white_at, _LANES) * pull
                 _add(vector_slopes, red_at, blue * whites * weight)

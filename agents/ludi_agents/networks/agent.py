@@ -56,7 +56,8 @@ class NetworkAgent(KeyedAgent):
 
     def choose(self, states: State, keys: np.ndarray) -> np.ndarray:
         states = self.game.check_states(states)
-        actions, masks = np.empty(len(states), np.int64), self.game.mask(states)
+        actions = np.empty(len(states), np.int64)
+        masks = self.game.mask(states)
         for rows in _chunks(len(states)):
             logits, moves = self._logits(states[rows], states[rows, TO_MOVE], masks[rows])
             outputs = logits.argmax(axis=1) if self._deterministic else _drawn(logits, keys[rows])

@@ -109,11 +109,12 @@ class FusedCategorical(QuickCategorical):
         scores = self._param.detach()
         legal = torch.ones_like(scores) if self.masks is None else self.masks.view(torch.uint8)
         legal = legal.to(scores.dtype)
-        logits = (legal - 1).mul_(1e30).add_(scores)
+        logits = (1 - legal).mul_(_MASKED).add_(scores)
         logits.sub_(logits.amax(dim=1, keepdim=True)).clamp_(min=_LOWEST_LOGIT)
         weights = logits.exp().mul_(legal)
         total = weights.sum(dim=1, keepdim=True)
-        chances, log_chances = weights.mul_(1 / total), logits.sub_(total.log())
+        chances = weights.mul_(1 / total)
+        log_chances = logits.sub_(total.log())
         return _Softmax(chances, log_chances, -torch.linalg.vecdot(chances, log_chances))
 
 

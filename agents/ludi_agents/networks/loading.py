@@ -38,8 +38,8 @@ def find_model(spec: str, game: Any) -> Model:
     parsed = parse_spec(spec)
     is_pretrained = parsed.is_built_in and parsed.source.lower() == "pretrained"
     allowed = "version" if is_pretrained else "trust_code"
-    for option in parsed.options.keys() - {allowed}:
-        raise LudiError(unknown_name("option", option, [allowed]))
+    if others := parsed.options.keys() - {allowed}:
+        raise LudiError(unknown_name("option", min(others), [allowed]))
     if is_pretrained:
         return read_model(shipped_model(game, **parsed.options).folder)
     if parsed.path is None or parsed.attribute:
@@ -115,7 +115,8 @@ def _read(path: Path, game: Game, trust_code: bool = False) -> Model:
 def _setting_of(model: Any, game: Game) -> Setting:
     if isinstance(model.policy, RecurrentActorCriticPolicy):
         raise LudiError(f"it needs a memory for each game, so {OWN_CLASS}")
-    shapes, n_actions = shapes_of(model.observation_space), int(getattr(model.action_space, "n", 0))
+    shapes = shapes_of(model.observation_space)
+    n_actions = int(getattr(model.action_space, "n", 0))
     is_masked = isinstance(model.policy, MaskableActorCriticPolicy)
     setting = find_setting(shapes, n_actions, is_masked, game)
     last = model._last_original_obs if model.get_vec_normalize_env() else model._last_obs

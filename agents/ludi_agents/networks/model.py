@@ -19,14 +19,9 @@ from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
 
 from ludi_agents import model_files
 from ludi_agents.model_files import DESCRIPTION_FILE, MODEL_FORMAT, WEIGHTS_FILE
+from ludi_agents.networks import architectures
 from ludi_agents.networks.agent import NetworkAgent
-from ludi_agents.networks.architectures import (
-    Architecture,
-    architecture,
-    observation_form,
-    policy_name,
-    rules_that_matter,
-)
+from ludi_agents.networks.architectures import Architecture, architecture
 from ludi_agents.networks.normalization import Normalization, NormalizeOptions
 from ludi_agents.networks.policies import ScoringPolicy
 from ludi_agents.networks.policy_options import checked_options
@@ -162,7 +157,7 @@ def cannot_play(trained: Game, game: Game, cause: str) -> LudiError:
 
 def warn_of_other_rules(name: object, known: Game, game: Game) -> None:
     """Warn if `game` has other scores or legal moves than the rules that a model knows."""
-    if changes := _changes(known, game, rules_that_matter(game)):
+    if changes := _changes(known, game, architectures.rules_that_matter(game)):
         warnings.warn(
             f"{name} was trained on other rules, and may play these badly: {changes}",
             LudiWarning,
@@ -177,8 +172,8 @@ def read_model(folder: Path, trust_code: bool = False) -> Model:
         raise LudiError(f"{folder} holds a value learned by algo: search, and no policy for PPO")
     with document.placing():
         game = game_class(described.get("game", "")).from_stored(described.get("rules"))
-        policy = policy_name(described.get("policy"), game)
-        form = observation_form(policy, described.get("form", "flat"), game)
+        policy = architectures.policy_name(described.get("policy"), game)
+        form = architectures.observation_form(policy, described.get("form", "flat"), game)
         if described.get("observation") != _fields(game, form):
             raise LudiError(f"the observation described is not that of {game!r}")
     options = checked_options(document, policy, game)

@@ -101,14 +101,16 @@ def _weights(content: bytes) -> Weights:
 
 
 def _model(data: dict[str, Any], weights: Weights, game: Game) -> Model:
-    written, module = data.get("policy_kwargs") or {}, data["policy_class"]["__module__"]
+    written = data.get("policy_kwargs") or {}
+    module = data["policy_class"]["__module__"]
     policy = policy_name(_policy(data["policy_class"]), game)
     options = _options(written)
     if isinstance(written.get("rules"), dict):
         game = type(game).from_stored(written["rules"])
     elif policy != "MlpPolicy":  # its critic was built for the default table
         game = game.with_options(players=game.option("players").default)
-    shapes, n_actions = _shapes(data["observation_space"]), int(data["action_space"].get("n", 0))
+    shapes = _shapes(data["observation_space"])
+    n_actions = int(data["action_space"].get("n", 0))
     game, form, slots = find_setting(shapes, n_actions, module == _MASKABLE, game)
     if slots and policy != "MlpPolicy":
         raise LudiError(f"its {policy} cannot read a shortlist")
@@ -190,7 +192,9 @@ def _had_vec_normalize(data: dict[str, Any]) -> bool:
 
 def _check_observations(data: dict[str, Any], setting: Setting) -> str:
     """Refuse a model whose observations a wrapper changed, and say if one may have."""
-    written, plain, values = data["observation_space"], setting.space(), _last_observations(data)
+    written = data["observation_space"]
+    plain = setting.space()
+    values = _last_observations(data)
     if values is None:
         if _had_vec_normalize(data):
             return "was trained under VecNormalize, perhaps on normalised observations"

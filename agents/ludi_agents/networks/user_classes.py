@@ -31,7 +31,7 @@ class UserCode:
     """A policy with its options. Its classes and their source are read once, and kept."""
 
     def __init__(self, policy: str, options: dict[str, Any], untrusted: Path | None = None) -> None:
-        """`untrusted` is the model's folder, if the user has not allowed its code to run."""
+        """Find the user's classes. None is loaded if the model's folder is given as `untrusted`."""
         self._policy, self._options, self._untrusted = policy, options, untrusted
         given = {**options, "policy": policy}
         self._specs = {
@@ -58,7 +58,8 @@ class UserCode:
         self.check_trusted()
         for key, spec in self._specs.items():
             if key not in self._classes:
-                kind, base = importing.load_class(spec), pkgutil.resolve_name(BASES[key])
+                kind = importing.load_class(spec)
+                base = pkgutil.resolve_name(BASES[key])
                 if not (isinstance(kind, type) and issubclass(kind, base)):
                     needed = "MaskableActorCriticPolicy" if key == "policy" else base.__name__
                     raise LudiError(

@@ -51,16 +51,7 @@ class FeatureObservation(gymnasium.ObservationWrapper, gymnasium.utils.RecordCon
 
 
 class VectorFeatureObservation(VectorObservationWrapper):
-    """`FeatureObservation` for the batch that `gym.make_vec` gives.
-
-    Args:
-        env: A batch of Ludi environments with the flat observation.
-        policy: The name of a policy that has features.
-
-    Raises:
-        LudiError: The policy is not one of this game's, or has no features; or `env` has another
-            observation.
-    """
+    """`FeatureObservation` for the batch that `gym.make_vec` gives."""
 
     def __init__(self, env: VectorEnv, policy: str) -> None:
         super().__init__(env)

@@ -51,10 +51,8 @@ class GraphPolicy(_BoardPolicy):
     cells in line with it have, and a summary of the pawns and the stages.
 
     Args:
-        arguments: The spaces and the schedule, which MaskablePPO passes.
         width: Features of each action, and of the position's summary.
         layers: Layers of message passing.
-        options: `rules`, `net_arch` and `activation_fn`.
     """
 
     form = "graph"
@@ -155,10 +153,8 @@ class CnnPolicy(_BoardPolicy):
     travels along those. Each cell gives five logits: its landing and its four slides.
 
     Args:
-        arguments: The spaces and the schedule, which MaskablePPO passes.
         width: Channels of each layer.
         layers: Residual layers.
-        options: `rules`, `net_arch` and `activation_fn`.
     """
 
     form = "planes"

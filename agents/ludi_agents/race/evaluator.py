@@ -17,8 +17,8 @@ from ludi_envs.jit.bits import count_bits
 from ludi_envs.jit.compilation import compiled, inlined
 from ludi_envs.jit.states import place_after
 from ludi_envs.jit.structs import Struct
-from ludi_envs.race.constants import TOKENS, TURN, UNLIMITED, VISITED
 from ludi_envs.race.rules import RaceRules, is_placing, share, turns_left
+from ludi_envs.race.state import TOKENS, TURN, UNLIMITED, VISITED
 
 interface.provide(RaceRules, sys.modules[__name__])
 
@@ -102,7 +102,8 @@ def _at_turn_limit(rules: RaceRules, state: State, seat: int, chance: float) -> 
     """A seat's part of the chance that nobody finishes. A lead in stages hardens with time."""
     if not rules.tiebreak:
         return chance / rules.players
-    firmness, total = _LEAD + _LATE_LEAD * rules.players / turns_left(rules, state), 0.0
+    firmness = _LEAD + _LATE_LEAD * rules.players / turns_left(rules, state)
+    total = 0.0
     for other in range(rules.players):
         lead = count_bits(state[VISITED + other]) - count_bits(state[VISITED + seat])
         total += np.exp(firmness * lead)

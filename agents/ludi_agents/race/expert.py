@@ -23,7 +23,7 @@ from ludi_envs.constants import State
 from ludi_envs.game import Game
 from ludi_envs.io.tensors import Arrays
 from ludi_envs.options import whole_number
-from ludi_envs.race.constants import PAWNS, TURN, UNLIMITED, UNPLACED
+from ludi_envs.race.state import PAWNS, TURN, UNLIMITED, UNPLACED
 
 NODES = 20_000
 MAX_NODES = 100_000_000

@@ -9,10 +9,9 @@ from ludi_envs.constants import OVER, TO_MOVE, State
 from ludi_envs.game import Game
 from ludi_envs.jit.bits import count_bits, has_bit
 from ludi_envs.jit.compilation import compiled, inlined
-from ludi_envs.jit.states import copy_state, seat_after
+from ludi_envs.jit.states import copy_row, seat_after
 from ludi_envs.jit.structs import Struct, struct_type
 from ludi_envs.race.board import holes, neighbours
-from ludi_envs.race.constants import PAWNS, STAGES, STATE_SIZE, TOKENS, UNLIMITED, UNPLACED
 from ludi_envs.race.rules import (
     RaceRules,
     is_placing,
@@ -22,6 +21,7 @@ from ludi_envs.race.rules import (
     stages_left,
     turns_left,
 )
+from ludi_envs.race.state import PAWNS, STAGES, STATE_SIZE, TOKENS, UNLIMITED, UNPLACED
 
 
 def _floats(names: str) -> dict[str, Any]:
@@ -55,7 +55,7 @@ _LONGEST = 24
 
 
 class Routes:
-    """The rival is whichever other player has the shortest route after the action."""
+    """Describes each legal action by the mover's route after it, and the nearest rival's."""
 
     context_size = CONTEXT_SIZE
     action_size = ACTION_SIZE
@@ -119,7 +119,7 @@ def _describe(
     rival_now, rival = _nearest_rivals(rules, state, actions, work)
     most_gain = most_harm = most_swing = -_LONGEST
     for index in range(len(actions)):
-        copy_state(state, after)
+        copy_row(state, after)
         play(rules, after, actions[index], 0)
         own, theirs, row = work.own[index], work.rival[index], features[index]
         _write_race(rules, after, seat, own, work.rival_seat[index], theirs, row)
@@ -180,7 +180,8 @@ def _write_runner(rules: RaceRules, state: State, seat: int, cost: int, out: Str
         return
     tokens = 4 if state[TOKENS + seat] == UNLIMITED else min(state[TOKENS + seat], 4)
     out.tokens, out.no_tokens = tokens / 2, tokens == 0
-    left, loose = stages_left(rules, state, seat), neighbours(rules.size, holes(rules.size, state))
+    left = stages_left(rules, state, seat)
+    loose = neighbours(rules.size, holes(rules.size, state))
     out.stages = count_bits(left) / 2
     for stage in range(rules.stages):  # a tile beside a hole can be slid away
         if has_bit(left, stage) and has_bit(loose, state[STAGES + stage]):

@@ -17,10 +17,10 @@ from ludi_envs.agent import KeyedAgent
 from ludi_envs.constants import TO_MOVE, State
 from ludi_envs.jit.bits import count_bits, each_bit
 from ludi_envs.jit.compilation import compiled, inlined
-from ludi_envs.jit.states import copy_state
+from ludi_envs.jit.states import copy_row
 from ludi_envs.jit.structs import Struct, struct_type
-from ludi_envs.race.constants import STATE_SIZE, TOKENS, UNLIMITED
 from ludi_envs.race.rules import RaceRules, idle_action, is_placing, may_slide, play
+from ludi_envs.race.state import STATE_SIZE, TOKENS, UNLIMITED
 from ludi_envs.randomness import below, derive
 
 _PAIRS_TRIED_ONE_IN = 8  # trying all would cost thirty times as much as any other decision
@@ -30,7 +30,7 @@ _WORKSPACE = struct_type(first=SLIDES, second=SLIDES, state_between=(np.int64, S
 
 
 class _ThreadsOwn(threading.local):
-    """Each thread keeps a workspace, because making so nested a struct takes longer than a move."""
+    """A workspace for each thread. Making so nested a struct takes longer than a move does."""
 
     def __init__(self) -> None:
         self.room = np.empty(1, _WORKSPACE)
@@ -70,7 +70,8 @@ def best_action(rules: RaceRules, state: State, key: int, room: np.ndarray) -> i
     work = room[0]
     slides, survey = work.first, work.first.routes.now
     cost_now = route_cost(rules, state, state[TO_MOVE], slides.routes)
-    moves, best = survey.origins[survey.count], best_moves(survey, not is_placing(state))
+    moves = survey.origins[survey.count]
+    best = best_moves(survey, not is_placing(state))
     has_stage_in_reach = cost_now < MISSED * survey.count
     after_moving = cost_now - 1 if has_stage_in_reach else cost_now
     after_sliding = FAR
@@ -99,7 +100,8 @@ def _best_slide(
     rules: RaceRules, state: State, key: int, after_moving: int, moves: int, work: Struct
 ) -> int:
     """The cost after the slides that are worth making, or `FAR` if none is."""
-    tokens, missed = state[TOKENS + state[TO_MOVE]], after_moving // MISSED
+    tokens = state[TOKENS + state[TO_MOVE]]
+    missed = after_moving // MISSED
     gains_a_stage = MISSED * missed - 1
     if moves == 0 or (missed and tokens == UNLIMITED):
         limit = after_moving
@@ -124,7 +126,7 @@ def _best_pair(
     seat, first, between, least = state[TO_MOVE], work.first, work.state_between[:], FAR
     for slide in range(first.count):
         if below(derive(key, moves + slide), _PAIRS_TRIED_ONE_IN) == 0:
-            copy_state(state, between)
+            copy_row(state, between)
             play(rules, between, first.actions[slide], 0)
             between[TO_MOVE] = seat
             route_cost(rules, between, seat, work.second.routes)

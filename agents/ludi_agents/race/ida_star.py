@@ -14,21 +14,10 @@ import numpy as np
 from ludi_envs.constants import State
 from ludi_envs.jit.bits import bit_if, each_bit, has_bit, lowest_bit
 from ludi_envs.jit.compilation import compiled, inlined
-from ludi_envs.jit.states import copy_state
+from ludi_envs.jit.states import copy_row
 from ludi_envs.jit.structs import Struct, struct_type
 from ludi_envs.race.board import step
-from ludi_envs.race.constants import (
-    MAX_SIZE,
-    NEUTRAL,
-    PAWNS,
-    STAGES,
-    TILES,
-    TOKENS,
-    TURN,
-    UNLIMITED,
-    UNPLACED,
-    VISITED,
-)
+from ludi_envs.race.constants import MAX_CELLS
 from ludi_envs.race.rules import (
     RaceRules,
     landings,
@@ -39,13 +28,23 @@ from ludi_envs.race.rules import (
     slide_of,
     starting_cells,
 )
+from ludi_envs.race.state import (
+    NEUTRAL,
+    PAWNS,
+    STAGES,
+    TILES,
+    TOKENS,
+    TURN,
+    UNLIMITED,
+    UNPLACED,
+    VISITED,
+)
 from ludi_envs.randomness import derive
 
 BUDGET = 4_000_000  # nodes in one round of the search
 
 _FIRST_ROOM = 4096
 _MOST_CHILDREN = 128  # of one node: 112 slides and 7 sets of moves
-_CELLS = MAX_SIZE**2
 _MOVE = -1
 _NO_ROUTE, _BEYOND_LIMIT, _NO_ROOM = -1, -2, -3
 
@@ -60,7 +59,7 @@ _SEEN = struct_type(key=np.int64, pawn_tiles=np.int64)
 
 
 class Shortest(NamedTuple):
-    """`turns` is the length of `route` without the placing, or `None` if no route is known."""
+    """A search's answer. `turns` counts the `route` less the placing, if a route is known."""
 
     route: list[int]
     turns: int | None
@@ -103,10 +102,15 @@ def solve(rules: RaceRules, state: State, budget: int = BUDGET) -> Shortest:
 def _deepen(rules: RaceRules, state: State, budget: int) -> Shortest:
     """Search with a rising limit on the turns, and with more room whenever that runs out."""
     turns_left = rules.max_turns - int(state[TURN])
-    within = np.zeros((_CELLS, 1 << rules.stages), np.int64)
-    _write_bounds(rules, state, within, np.zeros(_CELLS, np.int64))
-    board, (tile_on, cell_of) = np.empty_like(state), np.empty((2, _CELLS), np.int64)
-    ruled_out, stride, room, total, previous = 0, 1, min(_FIRST_ROOM, budget), 0, 0
+    within = np.zeros((MAX_CELLS, 1 << rules.stages), np.int64)
+    _write_bounds(rules, state, within, np.zeros(MAX_CELLS, np.int64))
+    board = np.empty_like(state)
+    tile_on, cell_of = np.empty((2, MAX_CELLS), np.int64)
+    ruled_out = 0
+    stride = 1
+    room = min(_FIRST_ROOM, budget)
+    total = 0
+    previous = 0
     while ruled_out < turns_left:
         limit = min(ruled_out + stride, turns_left)
         nodes = np.empty(room + _MOST_CHILDREN, _NODE)
@@ -124,7 +128,9 @@ def _deepen(rules: RaceRules, state: State, budget: int) -> Shortest:
         if goal == _BEYOND_LIMIT:
             # Any limit finds the shortest route, so it can rise fast once the search stops growing.
             stride = 2 * stride if 1000 < count < 1.5 * previous else 1
-            ruled_out, previous, room = limit, count, min(max(room, 6 * count), budget)
+            ruled_out = limit
+            previous = count
+            room = min(max(room, 6 * count), budget)
         elif room < budget:
             room = min(6 * room, budget)
         elif stride > 1:
@@ -263,8 +269,8 @@ def _lay_board(rules: RaceRules, search: _Search, node: int) -> tuple[int, int]:
     while node:
         search.slides[count] = nodes[node].action
         count, node = count + 1, nodes[nodes[node].parent].last_slide
-    copy_state(search.root, search.board)
-    for cell in range(_CELLS):
+    copy_row(search.root, search.board)
+    for cell in range(MAX_CELLS):
         search.tile_on[cell] = search.cell_of[cell] = cell
     for index in range(count - 1, -1, -1):
         cell, direction = slide_of(rules, search.slides[index])

@@ -5,7 +5,7 @@ import numpy as np
 from ludi_agents.race.routes import new_workspace, route_cost
 from ludi_envs.constants import State
 from ludi_envs.game import Game
-from ludi_envs.race.constants import TURN, VISITED
+from ludi_envs.race.state import TURN, VISITED
 
 GAMES_TO_COMPARE = 100
 

@@ -12,18 +12,17 @@ import torch
 from ludi_agents.networks.policies import as_array
 from ludi_envs.jit.bits import bit_if, count_bits, each_bit, has_bit
 from ludi_envs.jit.compilation import compiled, inlined
-from ludi_envs.jit.states import copy_state
+from ludi_envs.jit.states import copy_row
 from ludi_envs.jit.vectors import load, store
 from ludi_envs.race.board import in_sight, opposite, step
-from ludi_envs.race.constants import EDGES, MAX_SIZE, RAYS
+from ludi_envs.race.constants import EDGES, MAX_CELLS, MAX_SIZE, RAYS
 
 LANES = 8  # floats in one of the processor's vectors
 HOPS = 8
 DECAY = np.float32(0.12)  # what is left of a message after one edge
 
-_CELLS = MAX_SIZE**2
-_MOST_EDGES = _CELLS * 2 * (MAX_SIZE - 1)
-_MOST_ACTIONS = _CELLS + 2 * MAX_SIZE * (MAX_SIZE - 1)
+_MOST_EDGES = MAX_CELLS * 2 * (MAX_SIZE - 1)
+_MOST_ACTIONS = MAX_CELLS + 2 * MAX_SIZE * (MAX_SIZE - 1)
 
 
 class Cells(NamedTuple):
@@ -66,7 +65,8 @@ class Spread(torch.autograd.Function):
     def forward(ctx: Any, messages: torch.Tensor, links: np.ndarray, turned: bool = False) -> Any:
         ctx.links, ctx.turned = links, turned
         rows = as_array(messages).reshape(len(links), -1)
-        heard, edges = np.zeros_like(rows), np.empty((_MOST_EDGES, 2), np.int64)
+        heard = np.zeros_like(rows)
+        edges = np.empty((_MOST_EDGES, 2), np.int64)
         _spread(rows, links, turned, heard, np.empty_like(rows[0]), edges)
         return torch.as_tensor(heard.reshape(messages.shape), device=messages.device)
 
@@ -121,7 +121,8 @@ def _spread(
                 count += 1
         for _ in range(HOPS):
             for index in range(len(sent)):
-                sent[index], heard[index] = DECAY * (own[index] + heard[index]), 0
+                sent[index] = DECAY * (own[index] + heard[index])
+                heard[index] = 0
             for edge in range(count):
                 tail, head = edges[edge, 0], edges[edge, 1]
                 _add_lanes(heard, head, sent, tail)
@@ -158,14 +159,14 @@ def _read_graph(
                 continue
             severed = _ends_of_edges_over(size, links[game], cell)
             if may_land:
-                copy_state((game, cell, cell, links[game, cell], severed, 0), found[count])
+                copy_row((game, cell, cell, links[game, cell], severed, 0), found[count])
                 count += 1
             for direction in range(4):
                 if may_slide and _faces_a_hole(size, tiles, cell, direction):
                     attributes = cells.attributes[game]
                     ahead, joined = _after_slide(size, shared, attributes, tiles, cell, direction)
                     action = size * size + 4 * cell + direction
-                    copy_state((game, cell, action, ahead, severed, joined), found[count])
+                    copy_row((game, cell, action, ahead, severed, joined), found[count])
                     count += 1
     return count
 

@@ -11,8 +11,8 @@ from ludi_envs.agent import KeyedAgent
 from ludi_envs.constants import OVER, State
 from ludi_envs.game import Game
 from ludi_envs.jit import kernels
-from ludi_envs.race.constants import TURN
 from ludi_envs.race.rules import RaceRules, has_won
+from ludi_envs.race.state import TURN
 from ludi_envs.wording import count
 
 

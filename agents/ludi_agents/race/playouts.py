@@ -9,7 +9,7 @@ from ludi_agents.race import evaluator, heuristic, routes
 from ludi_envs.constants import OVER, TO_MOVE, State
 from ludi_envs.game import Game
 from ludi_envs.jit.compilation import compiled
-from ludi_envs.jit.states import copy_state
+from ludi_envs.jit.states import copy_row
 from ludi_envs.jit.structs import Struct
 from ludi_envs.race.rules import RaceRules, may_slide, play
 from ludi_envs.randomness import derive
@@ -31,7 +31,9 @@ def shares_among_racers(
     """
     length = budget // _FEWEST_PLAYOUTS
     room = heuristic.workspace(), routes.new_workspace(), state.copy(), np.empty(game.players)
-    totals, counts, left = np.zeros(len(actions)), np.zeros(len(actions)), np.arange(len(actions))
+    totals = np.zeros(len(actions))
+    counts = np.zeros(len(actions))
+    left = np.arange(len(actions))
     for number in range(_MOST_ROUNDS_WITHOUT_SLIDES if game.rules.slides == 0 else _MOST_ROUNDS):
         gains, luck = np.empty(len(left)), derive(key, number)
         budget -= game.run(_play_out, state, actions[left], luck, length, gains, *room)
@@ -59,7 +61,7 @@ def _play_out(
     """Write the mover's gain over an even share after each action, and count the plies spent."""
     spent, movers_routes = 0, heuristics_room[0].first.routes.now.tours
     for index in range(len(actions)):
-        copy_state(state, now)
+        copy_row(state, now)
         play(rules, now, actions[index], 0)
         end = spent + length
         for ply in range(_MOST_TURNS * rules.players):

@@ -10,15 +10,7 @@ from ludi_agents.race.features import ACTION_SIZE, CONTEXT_SIZE, Routes
 
 
 class RoutePolicy(ScoringPolicy):
-    """Picto Race: one small network scores each legal action from the routes that it leaves.
-
-    Args:
-        arguments: The spaces and the schedule, which MaskablePPO passes.
-        options: `rules`, `net_arch` and `activation_fn`.
-
-    Raises:
-        LudiError: The observations are not those of the game that `rules` describes.
-    """
+    """Picto Race: one small network scores each legal action from the routes that it leaves."""
 
     game_id = "PictoRace-v0"
 

@@ -10,17 +10,9 @@ import numpy as np
 from ludi_envs.constants import State
 from ludi_envs.jit.bits import bit_if, count_bits, each_bit, without_lowest
 from ludi_envs.jit.compilation import compiled, inlined
-from ludi_envs.jit.states import copy_state
+from ludi_envs.jit.states import copy_row
 from ludi_envs.jit.structs import Struct, new_struct, struct_type
-from ludi_envs.race.constants import (
-    MAX_SIZE,
-    MAX_STAGES,
-    PAWNS,
-    STAGES,
-    STATE_SIZE,
-    TILES,
-    UNPLACED,
-)
+from ludi_envs.race.constants import MAX_CELLS, MAX_STAGES
 from ludi_envs.race.move_graph import map_landings
 from ludi_envs.race.rules import (
     RaceRules,
@@ -34,9 +26,9 @@ from ludi_envs.race.rules import (
     stages_left,
     starting_cells,
 )
+from ludi_envs.race.state import PAWNS, STAGES, STATE_SIZE, TILES, UNPLACED
 
 MAX_LEGAL = 128  # 14 moves, and a slide across each of the 112 borders between cells
-CELLS = MAX_SIZE**2
 MISSED = 256
 FAR = 4000  # a leg that cannot be made: dearer than missing every stage, and its sums fit int16
 
@@ -52,10 +44,10 @@ def tours_type(lanes: int) -> np.dtype:
 
 # What is known of one seat's routes on one board.
 _SURVEY = struct_type(
-    graph=(np.int64, CELLS),  # by cell: where the pawn may land from it
+    graph=(np.int64, MAX_CELLS),  # by cell: where the pawn may land from it
     count=np.int64,  # of targets, which are the stages left
     origins=(np.int64, MAX_STAGES + 1),  # each target as a set, then the first moves
-    within=(np.int64, MAX_STAGES, CELLS),  # by target and n: the cells within n moves of it
+    within=(np.int64, MAX_STAGES, MAX_CELLS),  # by target and n: the cells within n moves of it
     depths=(np.int64, MAX_STAGES),  # how many of those are known
     tours=tours_type(lanes=1),
 )
@@ -121,7 +113,7 @@ def costs_after(
 def cost_after(rules: RaceRules, state: State, seat: int, action: int, work: Struct) -> int:
     """`seat`'s cost after a legal action."""
     after = work.state_after[:]
-    copy_state(state, after)
+    copy_row(state, after)
     play(rules, after, action, 0)
     return _survey(rules, after, seat, work.after)
 
@@ -164,7 +156,7 @@ def _search_back(survey: Struct, tiles: int, target: int, targets: int) -> None:
         depth += 1
         if (within & targets == targets) & (within & origins[count] != 0):
             break
-        for cell in range(CELLS):
+        for cell in range(MAX_CELLS):
             within |= bit_if(survey.graph[cell] & before != 0, cell)
         within &= tiles
     survey.depths[target] = depth

@@ -19,8 +19,8 @@ from ludi_envs.io.tensors import Arrays
 from ludi_envs.jit import kernels
 from ludi_envs.jit.compilation import compiled
 from ludi_envs.jit.structs import Struct
-from ludi_envs.race.constants import TURN, UNLIMITED, VISITED
 from ludi_envs.race.rules import RaceRules, random_action, share
+from ludi_envs.race.state import TURN, UNLIMITED, VISITED
 
 __all__ = ["SHAPES", "make_player", "play_episode", "shipped_weights"]
 
@@ -49,7 +49,8 @@ def play_episode(
     rules, players, work = game.rules, game.players, workspace(weights)
     rng = np.random.default_rng(key)
     rows = np.zeros((_LONGEST, players, SEAT_TABLES + STAGE_TABLES * rules.stages), np.uint16)
-    estimates, winners = np.empty((_LONGEST, players + 1), np.float32), []
+    estimates = np.empty((_LONGEST, players + 1), np.float32)
+    winners = []
     explored = rng.random(_LONGEST) < exploration
     keys = rng.integers(2**62, size=_LONGEST).tolist()
 

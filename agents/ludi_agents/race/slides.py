@@ -7,23 +7,16 @@ on the board as it lies bound it from below. Few slides pass that bound, and tho
 
 import numpy as np
 
-from ludi_agents.race.routes import (
-    CELLS,
-    FAR,
-    MAX_LEGAL,
-    WORKSPACE,
-    cost_after,
-    solve_tours,
-    tours_type,
-)
+from ludi_agents.race.routes import FAR, MAX_LEGAL, WORKSPACE, cost_after, solve_tours, tours_type
 from ludi_envs.constants import TO_MOVE, State
 from ludi_envs.jit.bits import bit_if, each_bit
 from ludi_envs.jit.compilation import compiled, inlined
 from ludi_envs.jit.structs import Struct, struct_type
 from ludi_envs.race.board import in_sight, step
-from ludi_envs.race.constants import MAX_STAGES, PAWNS, RAYS, TILES
+from ludi_envs.race.constants import MAX_CELLS, MAX_STAGES, RAYS
 from ludi_envs.race.move_graph import map_partners
 from ludi_envs.race.rules import RaceRules, rival_pawns, slidable, slide_action
+from ludi_envs.race.state import PAWNS, TILES
 
 _LANES = 32  # slides bounded at a time
 
@@ -32,11 +25,11 @@ SLIDES = struct_type(
     count=np.int64,
     actions=(np.int64, MAX_LEGAL),  # the legal slides, as `list_actions` orders them
     costs=(np.int64, MAX_LEGAL),
-    partners=(np.int64, CELLS),  # by cell: the tiles that a move may join it with
+    partners=(np.int64, MAX_CELLS),  # by cell: the tiles that a move may join it with
     lifted=(np.int64, MAX_LEGAL),  # by slide: its tile's cell, as a set
     ends=(np.int64, MAX_LEGAL),  # the other cells at which its new moves begin or end
     crossing=(np.int16, MAX_LEGAL),  # the fewest new moves from one end to another
-    reach=(np.int64, CELLS),  # by n: the cells within n moves from one origin
+    reach=(np.int64, MAX_CELLS),  # by n: the cells within n moves from one origin
     inward=(np.int16, _LANES),  # by slide: moves from that origin to the nearest end
     outward=(np.int16, MAX_STAGES, _LANES),  # from the nearest end to each target
     bounds=tours_type(_LANES),
@@ -80,7 +73,8 @@ def _list_slides(rules: RaceRules, state: State, work: Struct) -> None:
                 across = work.partners[end] & right
                 over |= across | bit_if(across != 0, end)
             work.actions[count] = slide_action(rules, cell, direction)
-            work.lifted[count], work.ends[count] = lifted, over | (seen & work.partners[cell])
+            work.lifted[count] = lifted
+            work.ends[count] = over | (seen & work.partners[cell])
             work.crossing[count] = 1 if over else 2
             count += 1
     work.count = count
@@ -141,6 +135,6 @@ def _measure(within: np.ndarray, depths: int, ends: np.ndarray, moves: np.ndarra
 
 @inlined
 def _carry(cell: int, lifted: np.ndarray, crossing: np.ndarray, moves: np.ndarray) -> None:
-    """What rides on the tile is a single move from its ends, whatever the crossing takes."""
+    """Correct `moves` for a pawn or stage on the slid tile, which is one move from its ends."""
     for lane in range(_LANES):
         moves[lane] = np.int16(1 - crossing[lane]) if lifted[lane] == cell else moves[lane]

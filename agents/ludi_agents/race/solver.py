@@ -10,7 +10,7 @@ from ludi_agents.solver import Advice, Answer, BaseSolver, Move, OutOfReachError
 from ludi_envs.constants import State
 from ludi_envs.errors import LudiError
 from ludi_envs.game import Game
-from ludi_envs.race.constants import PAWNS, TURN, UNPLACED
+from ludi_envs.race.state import PAWNS, TURN, UNPLACED
 
 _HINT_NODES = 1_500_000  # a hint is waited for
 _MAX_TURNS = 100_000

@@ -5,20 +5,17 @@ import numpy as np
 from ludi_agents.search.tree import new_tree, search
 from ludi_envs.agent import KeyedAgent
 from ludi_envs.constants import State
-from ludi_envs.errors import LudiError
 from ludi_envs.game import Game
 from ludi_envs.options import whole_number
-from ludi_envs.registry import find_part, require_part
+from ludi_envs.registry import require_part
 
 MAX_SIMULATIONS = 1_000_000
 
 
 class TreeSearch(KeyedAgent):
     def __init__(self, game: Game, seed: int | None = None, simulations: int | None = None) -> None:
-        """Without `simulations`, the budget is the game's own: a few milliseconds a move."""
-        evaluator = find_part(game, "ludi_agents", "evaluator")
-        if evaluator is None:
-            raise LudiError(f"{game.title} has no mcts agent")
+        """Prepare the search. The default `simulations` take a few milliseconds a move."""
+        evaluator = require_part(game, "ludi_agents", "evaluator", "mcts agent")
         super().__init__(game, seed)
         if simulations is None:
             simulations = evaluator.default_simulations(game)

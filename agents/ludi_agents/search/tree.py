@@ -17,7 +17,7 @@ from ludi_envs.constants import TO_MOVE, State
 from ludi_envs.game import Game
 from ludi_envs.jit import interface
 from ludi_envs.jit.compilation import compiled, inlined
-from ludi_envs.jit.states import copy_state
+from ludi_envs.jit.states import copy_row
 from ludi_envs.jit.structs import struct_type
 from ludi_envs.randomness import derive
 
@@ -94,7 +94,7 @@ def search(rules: Any, workspace: Any, tree: Tree, root: State, key: int) -> int
     exploration = begin_search(rules, workspace, root)
     for slot in range(len(tree.outcomes)):
         tree.outcomes[slot].node = _NONE
-    copy_state(root, tree.states[_ROOT])
+    copy_row(root, tree.states[_ROOT])
     _add_node(tree, _ROOT, _ROOT, 0)
     _add_position(rules, workspace, tree, _ROOT, key)
     for new in range(1, len(tree.nodes)):
@@ -112,7 +112,7 @@ def _descend(rules: Any, workspace: Any, tree: Tree, new: int, exploration: floa
         if nodes[node].tried == nodes[node].moves:
             node = _best_child(tree, node, exploration)
         elif nodes[node].moves == _CHANCE:
-            copy_state(states[nodes[node].parent], states[new])
+            copy_row(states[nodes[node].parent], states[new])
             luck = interface.draw_luck(rules, states[new], derive(derive(key, new), node))
             interface.play(rules, states[new], nodes[node].action, luck)
             outcome = _find_outcome(tree, node, new)
@@ -130,7 +130,7 @@ def _descend(rules: Any, workspace: Any, tree: Tree, new: int, exploration: floa
             if foresee(rules, workspace, states[node], action, tree.baselines[new]):
                 nodes[new].moves = _CHANCE
             else:
-                copy_state(states[node], states[new])
+                copy_row(states[node], states[new])
                 luck = interface.draw_luck(rules, states[new], derive(key, new))
                 interface.play(rules, states[new], action, luck)
                 _add_position(rules, workspace, tree, new, key)
@@ -210,7 +210,7 @@ def _add_position(rules: Any, workspace: Any, tree: Tree, node: int, key: int) -
     state = tree.states[node]
     tree.nodes[node].moves = list_candidates(rules, workspace, state, key, tree.actions)
     evaluate(rules, workspace, state, tree.estimates[node], tree.baselines[node])
-    copy_state(tree.estimates[node], tree.values[node])
+    copy_row(tree.estimates[node], tree.values[node])
 
 
 @inlined

@@ -18,7 +18,7 @@ from ludi_envs.game import Game
 from ludi_envs.io.formats import check_format
 from ludi_envs.io.tensors import Arrays, read_tensors, write_tensors
 from ludi_envs.options import list_of
-from ludi_envs.registry import find_part, game_class
+from ludi_envs.registry import game_class, require_part
 
 _FORMAT = 1
 _ALGO = "search"
@@ -46,9 +46,7 @@ class ValueModel:
 
 
 def self_play_of(game: Game) -> ModuleType:
-    part = find_part(game, "ludi_agents", "self_play")
-    if part is None:
-        raise LudiError(f"{game.title} has no value to learn by search")
+    part = require_part(game, "ludi_agents", "self_play", "value to learn by search")
     if game.players == 1:
         raise LudiError("a value learned by search needs two players or more")
     return part

@@ -112,7 +112,9 @@ def _several(spec: Spec, found: list[Spec], entry: Path) -> str:
     """The message for an entry that holds several agents, with a spec that picks the first."""
     labels = [str(Spec(_inside(Path(each.source), entry), each.attribute, {})) for each in found]
     more = f" and {len(labels) - _SHOWN} more" if len(labels) > _SHOWN else ""
-    source, file, name = Path(spec.source), Path(found[0].source), found[0].attribute
+    source = Path(spec.source)
+    file = Path(found[0].source)
+    name = found[0].attribute
     typed = relative_path(source.absolute(), Path.cwd())
     if source.is_dir() and (source / _inside(file, entry)).exists():
         choice = f"{typed}/{labels[0]}"

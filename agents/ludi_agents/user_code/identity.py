@@ -43,7 +43,7 @@ class AgentFiles:
     """Gathers the identity of a located spec. Make it first, then `note` what the agent opens."""
 
     def __init__(self, spec: Spec, earlier: Identity | None = None) -> None:
-        """The files of an `earlier` identity are read again, whether or not they are needed yet."""
+        """Take digests of the agent's files, and of all that an `earlier` identity has."""
         self._spec, self._thread = spec, threading.get_ident()
         self._is_first_rule = earlier is not None and "rule" not in earlier
         own = own_files(spec)

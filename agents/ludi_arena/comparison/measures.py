@@ -106,7 +106,8 @@ def read_samples(
     measures = {key: Sample(*np.zeros((2, deals))) for key in MEASURES}
     seats = [measures["first_seat_share"]]
     seats += [Sample(*np.zeros((2, deals))) for _ in range(1, game.players)]
-    samples, leader = Samples(measures, seats), require_part(game, "ludi_agents", "leader")
+    samples = Samples(measures, seats)
+    leader = require_part(game, "ludi_agents", "leader")
     fewest, most = measures["turns"].bounds = leader.turn_range(game)
     measures["choices"].bounds = 1, game.n_actions
     measures["choices"].may_exceed_bounds = True  # a turn may hold several decisions

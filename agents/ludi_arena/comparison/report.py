@@ -3,14 +3,15 @@
 import json
 import math
 import shlex
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
 from ludi_arena.comparison.measures import MEASURES, Samples, real_differences
-from ludi_arena.comparison.request import Combination, Request, as_typed
+from ludi_arena.comparison.request import Combination, Request
 from ludi_arena.output.pages import csv_text, render_page, write_files
+from ludi_envs.configs import as_typed, set_flags
 from ludi_envs.wording import count, joined, percentage
 
 COMPARISON_FORMAT = 1
@@ -159,7 +160,7 @@ def _command(request: Request, rule_sets: Sequence[Combination]) -> str:
     words = ["ludi", "compare", request.game]
     for key, choices in request.vary.items():
         words += ["--vary", f"{key}={','.join(as_typed(choice.value) for choice in choices)}"]
-    words += _set_flags(request.options)
+    words += set_flags(request.options)
     largest = max((rule_set.game for rule_set in rule_sets), key=lambda game: game.players)
     agent = request.pinned(request.agent, largest)
     words += ["--agent", agent, "--games", str(request.games), "--seed", str(request.seed)]
@@ -168,12 +169,5 @@ def _command(request: Request, rule_sets: Sequence[Combination]) -> str:
 
 def _play_command(request: Request, rule_set: Combination) -> str:
     rules = request.options | {key: choice.value for key, choice in rule_set.choices.items()}
-    words = ["ludi", "play", request.game, *_set_flags(rules), "--against", request.agent]
+    words = ["ludi", "play", request.game, *set_flags(rules), "--against", request.agent]
     return shlex.join(words)
-
-
-def _set_flags(options: Mapping[str, Any]) -> list[str]:
-    words = []
-    for key, value in options.items():
-        words += ["--set", f"{key}={as_typed(value)}"]
-    return words

@@ -15,6 +15,7 @@ from pydantic import TypeAdapter
 from ludi_agents.factory import game_of
 from ludi_agents.specs import parse_spec
 from ludi_agents.versions import with_first_expert
+from ludi_envs.configs import as_typed
 from ludi_envs.errors import LudiError, shown
 from ludi_envs.game import Game
 from ludi_envs.io.formats import stored_json
@@ -158,11 +159,6 @@ def load_request(folder: Path) -> Request:
         if not (0 < request.games <= MAX_GAMES and all(request.vary.values())):
             raise LudiError("it has nothing to play")
     return replace(request, resolved=str(parse_spec(request.resolved).relative_to(folder)))
-
-
-def as_typed(value: Any) -> str:
-    """An option's value as a command takes it."""
-    return value if isinstance(value, str) else json.dumps(value, separators=(",", ":"))
 
 
 def _choices(game_type: type[Game], key: str, values: Any) -> list[Choice]:

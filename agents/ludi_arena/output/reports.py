@@ -16,6 +16,7 @@ from ludi_arena.output.results import RESULTS_FORMAT, summarise
 from ludi_arena.plan import Entrant, Plan, load_plan
 from ludi_arena.private_paths import without_paths
 from ludi_arena.stats.scoreboard import Scoreboard
+from ludi_envs.configs import set_flags
 from ludi_envs.errors import LudiError
 
 
@@ -39,10 +40,9 @@ def write_reports(folder: Path) -> dict[str, Any]:
 
 def command(plan: Plan) -> str:
     """The command that plays the same tournament again, from the folder where it was started."""
+    rules = plan.make_game().options
     words = ["ludi", "tournament", plan.game, *_entrant_words(plan)]
-    for name in plan.chosen_rules:
-        value = plan.make_game().options.get(name)
-        words += ["--set", f"{name}={value if isinstance(value, str) else json.dumps(value)}"]
+    words += set_flags({name: rules.get(name) for name in plan.chosen_rules})
     words += ["--games", str(plan.games), "--seed", str(plan.seed)]
     if plan.mode == "gauntlet":
         words.append("--gauntlet")

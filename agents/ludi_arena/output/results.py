@@ -21,7 +21,9 @@ Row = dict[str, Any]
 
 
 def summarise(board: Scoreboard) -> Row:
-    plan, ratings, pairs = board.plan, fit_ratings(board), _pair_moments(board)
+    plan = board.plan
+    ratings = fit_ratings(board)
+    pairs = _pair_moments(board)
     order = sorted(range(len(plan.entrants)), key=lambda e: -round(ratings.values[e], 6))
     games = board.games
     faults = _faults(board)
@@ -75,7 +77,7 @@ def _standings(board: Scoreboard, ratings: Ratings, order: list[int]) -> list[Ro
                 "losses": int(games - unbeaten),
                 "share": share / max(games, 1),
                 **_named("rating", ratings.estimate(entrant)),
-                "forfeits": sum(count for _, count, _ in board.faults(entrant)),
+                "forfeits": sum(fault.games for fault in board.faults(entrant)),
             }
         )
     return rows
@@ -83,7 +85,8 @@ def _standings(board: Scoreboard, ratings: Ratings, order: list[int]) -> list[Ro
 
 def _pair_moments(board: Scoreboard) -> np.ndarray:
     """Of the wins that went to two entrants where they met, the part that went to the first."""
-    tables, count = np.array(board.schedule.tables), len(board.plan.entrants)
+    tables = np.array(board.schedule.tables)
+    count = len(board.plan.entrants)
     cells = tables[:, :, None] * count + tables[:, None, :]
     members = np.repeat(np.arange(tables.size), tables.shape[1])
     against_each = sum_into(members, cells.ravel(), count**2)
@@ -118,7 +121,7 @@ def _content(entrant: Entrant) -> list[str]:
 def _neighbours(
     names: list[str], ratings: Ratings, pairs: np.ndarray, order: list[int]
 ) -> list[Row]:
-    """Two entrants are told apart by their ratings, or else by their games against each other."""
+    """The gap between each two neighbours, and whether it or their own games tell them apart."""
     rows = []
     for above, below in itertools.pairwise(order):
         gap = ratings.estimate(above, minus=below)
@@ -198,11 +201,12 @@ def _faults(board: Scoreboard) -> list[Row]:
 def _forfeits(board: Scoreboard) -> Iterator[Row]:
     """A row for each kind of forfeit of an entrant. A real timeout is shown before a waived one."""
     for entrant, name in enumerate(board.plan.names):
-        faults = sorted(board.faults(entrant), key=lambda f: (f[0], f[2].reason == BARRED, f[2]))
-        for kind, rows in itertools.groupby(faults, key=lambda fault: fault[0]):
-            _, counts, firsts = zip(*rows, strict=True)
-            reason = firsts[0].reason
-            yield {"name": name, "kind": kind, "games": sum(counts), "first_reason": reason}
+        faults = board.faults(entrant)
+        for kind in sorted({fault.kind for fault in faults}):
+            alike = [fault for fault in faults if fault.kind == kind]
+            shown = min(alike, key=lambda fault: (fault.first.reason == BARRED, fault.first))
+            games = sum(fault.games for fault in alike)
+            yield {"name": name, "kind": kind, "games": games, "first_reason": shown.first.reason}
 
 
 def _timing(board: Scoreboard, entrant: int) -> Row:

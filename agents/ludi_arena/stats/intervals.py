@@ -21,21 +21,21 @@ _ROUNDING = 1e-9
 _UNSEEN_DEALS_OF_COPIES = 0.3
 
 
-class Estimate(NamedTuple):
+class Interval(NamedTuple):
     mean: float
     low: float
     high: float
 
 
-def bounded_mean(sums: np.ndarray, games: np.ndarray, bounds: tuple[float, float]) -> Estimate:
+def bounded_mean(sums: np.ndarray, games: np.ndarray, bounds: tuple[float, float]) -> Interval:
     """The mean of a value that lies within `bounds`, from each deal's sum and number of games."""
     mean = float(sums.sum() / games.sum())
     least, most = min(bounds[0], mean), max(bounds[1], mean)
     if least == most:
-        return Estimate(mean, mean, mean)
+        return Interval(mean, mean, mean)
     span = most - least
     _, low, high = proportion(moments((sums - least * games) / span, games))
-    return Estimate(mean, min(least + low * span, mean), max(least + high * span, mean))
+    return Interval(mean, min(least + low * span, mean), max(least + high * span, mean))
 
 
 def moments(hits: np.ndarray, totals: np.ndarray) -> np.ndarray:
@@ -45,17 +45,17 @@ def moments(hits: np.ndarray, totals: np.ndarray) -> np.ndarray:
     return np.stack([term.sum(axis=0, dtype=float) for term in terms], axis=-1)
 
 
-def proportion(sums: np.ndarray, of_copies: bool = False) -> Estimate:
+def proportion(sums: np.ndarray, of_copies: bool = False) -> Interval:
     """Hits over totals, from their moments. `of_copies` says that one agent met itself."""
     hits, total, *_, deals = sums.tolist()
     if not total:
-        return Estimate(0.5, 0.0, 1.0)
+        return Interval(0.5, 0.0, 1.0)
     mean = hits / total
     scatter = float(_squared_residuals(sums, mean)) * (deals / total) ** 2
     is_mirrored = of_copies and scatter < _ROUNDING * deals and 0 < mean < 1
     unseen = _UNSEEN_DEALS_OF_COPIES if is_mirrored else 1
     low = 1 - _upper_end(1 - mean, scatter, deals, unseen)
-    return Estimate(mean, low, _upper_end(mean, scatter, deals, unseen))
+    return Interval(mean, low, _upper_end(mean, scatter, deals, unseen))
 
 
 def surprise(sums: np.ndarray, expected: np.ndarray | float) -> np.ndarray:
@@ -64,7 +64,7 @@ def surprise(sums: np.ndarray, expected: np.ndarray | float) -> np.ndarray:
     return excess / np.sqrt(_squared_residuals(sums, expected) + PRIOR_VARIANCE)
 
 
-def mean_interval(values: np.ndarray, bounds: tuple[float, float]) -> Estimate:
+def mean_interval(values: np.ndarray, bounds: tuple[float, float]) -> Interval:
     """Student's interval, for the scores of two or more seeds. It is only approximate.
 
     Equal scores have no spread to go by, and get the interval of a value within `bounds`.
@@ -73,9 +73,9 @@ def mean_interval(values: np.ndarray, bounds: tuple[float, float]) -> Estimate:
     if np.ptp(values) <= _ROUNDING * max(abs(mean), 1):
         unseen = _unseen_share(len(values))
         least, most = min(bounds[0], mean), max(bounds[1], mean)
-        return Estimate(mean, mean - unseen * (mean - least), mean + unseen * (most - mean))
+        return Interval(mean, mean - unseen * (mean - least), mean + unseen * (most - mean))
     reach = student_quantile(len(values)) * float(values.std(ddof=1)) / math.sqrt(len(values))
-    return Estimate(mean, mean - reach, mean + reach)
+    return Interval(mean, mean - reach, mean + reach)
 
 
 def student_quantile(count: int) -> float:

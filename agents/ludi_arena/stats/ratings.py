@@ -30,7 +30,7 @@ class Ratings(NamedTuple):
     covariance: np.ndarray
     quantile: float
 
-    def estimate(self, entrant: int, minus: int | None = None) -> intervals.Estimate:
+    def estimate(self, entrant: int, minus: int | None = None) -> intervals.Interval:
         """A rating, or the difference of two."""
         weights = np.zeros(len(self.values))
         weights[entrant] = 1
@@ -38,11 +38,12 @@ class Ratings(NamedTuple):
             weights[minus] = -1
         value = float(weights @ self.values)
         reach = self.quantile * math.sqrt(weights @ self.covariance @ weights)
-        return intervals.Estimate(value, value - reach, value + reach)
+        return intervals.Interval(value, value - reach, value + reach)
 
 
 def fit_ratings(board: Scoreboard) -> Ratings:
-    tables, entrants = np.array(board.schedule.tables), len(board.plan.entrants)
+    tables = np.array(board.schedule.tables)
+    entrants = len(board.plan.entrants)
     seats = tables.shape[1]
     # The prior: each entrant has drawn one more game, spread over its tables.
     prior = 1 / min((tables == entrant).any(axis=1).sum() for entrant in range(entrants))
@@ -119,7 +120,7 @@ class Misfit(NamedTuple):
 
 
 def find_misfit(pairs: np.ndarray, ratings: np.ndarray) -> Misfit | None:
-    """`pairs` holds the moments of each entrant's score against each other.
+    """Find where the ratings miss the head-to-head scores, whose moments `pairs` holds.
 
     Where the ratings do fit, at most one tournament in twenty is said not to.
     """

@@ -39,7 +39,15 @@ class Example(NamedTuple):
     traceback: str = ""
 
 
-class Deals(NamedTuple):
+class Forfeits(NamedTuple):
+    """An entrant's forfeits of one cause."""
+
+    kind: str
+    games: int
+    first: Example
+
+
+class DealResults(NamedTuple):
     """Some deals' shares of the win, as [deal, table, rotation, seat or member]; 0 if unplayed."""
 
     by_seat: np.ndarray
@@ -94,7 +102,7 @@ class Scoreboard:
                 size += len(line)
         return size
 
-    def deals(self) -> Iterator[Deals]:
+    def deals(self) -> Iterator[DealResults]:
         """All the deals that have been begun, a few at a time."""
         tables, seats = len(self.winners), self.plan.players
         cells = max(tables * seats**2, len(self.plan.entrants) ** 2)
@@ -113,15 +121,15 @@ class Scoreboard:
             places = seat_of_member.reshape(-1, 1, seats, seats)
             by_member = np.take_along_axis(shares, places, -1)
             forfeited = self.forfeited[:, first : first + step].reshape(tables, -1, seats)
-            yield Deals(shares, by_member, winners[..., 0] > 0, forfeited.swapaxes(0, 1))
+            yield DealResults(shares, by_member, winners[..., 0] > 0, forfeited.swapaxes(0, 1))
 
-    def faults(self, entrant: int) -> list[tuple[str, int, Example]]:
-        """For each cause of an entrant's forfeits, the commonest first: kind, count, first game."""
+    def faults(self, entrant: int) -> list[Forfeits]:
+        """An entrant's forfeits by cause, the commonest first."""
         rows = [
-            (cause[0], len(slots), self.first_forfeits[entrant, cause])
+            Forfeits(cause[0], len(slots), self.first_forfeits[entrant, cause])
             for cause, slots in self.forfeits[entrant].items()
         ]
-        return sorted(rows, key=lambda row: (-row[1], row[2]))
+        return sorted(rows, key=lambda row: (-row.games, row.first))
 
     def slot_of(self, record: Record) -> Slot:
         """Where a record's game stands in the schedule."""

@@ -19,7 +19,7 @@ from ludi_agents.user_code.zips import MAX_BYTES, MAX_FILES
 from ludi_envs.errors import LudiError
 
 
-class Workspace(NamedTuple):
+class Site(NamedTuple):
     """Where agents are loaded: the working folder, more folders to import from, and the specs."""
 
     folder: Path
@@ -29,7 +29,7 @@ class Workspace(NamedTuple):
 
 @dataclass
 class Bundle:
-    """Paths are text, relative to the root of the packed tree, so any system can unpack them."""
+    """Packed files and specs. Its paths are relative text, so that any system can unpack them."""
 
     folder: str
     imports: list[str] = field(default_factory=list)
@@ -37,14 +37,14 @@ class Bundle:
     specs: list[Spec | str] = field(default_factory=list)
     moved: dict[str, str] = field(default_factory=dict)
 
-    def unpack(self, root: Path) -> Workspace:
+    def unpack(self, root: Path) -> Site:
         """Write the files under `root`. The specs come back in order, to be used in `folder`."""
         (root / self.folder).mkdir(parents=True, exist_ok=True)
         for name, content in self.files.items():
             (root / name).parent.mkdir(parents=True, exist_ok=True)
             (root / name).write_bytes(content)
         specs = [s if isinstance(s, str) else str(self._relocated(s, root)) for s in self.specs]
-        return Workspace(root / self.folder, [root / name for name in self.imports], specs)
+        return Site(root / self.folder, [root / name for name in self.imports], specs)
 
     def _relocated(self, spec: Spec, root: Path) -> Spec:
         def option(text: str) -> str:
@@ -100,7 +100,7 @@ def pack(specs: Iterable[str | os.PathLike[str]]) -> Bundle:
 
 
 def _sources(spec: Spec) -> list[Sources]:
-    """An entry goes whole, with whatever its agent needs from outside it. A zip goes as it is."""
+    """The files to pack: a zip as it is, or an entry with all that its agent needs from outside."""
     found = [Sources(spec)]
     with contextlib.suppress(LudiError):  # loading reports it
         agent = locate(spec)

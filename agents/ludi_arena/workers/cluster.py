@@ -135,7 +135,7 @@ class RayWorkers:
 
 
 class _Actor:
-    """Users' code runs in processes of its own making, so that a crash is no lost worker."""
+    """Holds a worker on Ray. Users' code runs in that worker's processes, so a crash spares it."""
 
     def __init__(self, build: Callable[[Path], Any], release: str) -> None:
         if version("ludi-envs") != release:

@@ -75,7 +75,7 @@ class Janitor:
     """
 
     def __init__(self, prefix: Path) -> None:
-        """It removes the folders whose paths begin with `prefix`."""
+        """Start it. It will remove the folders whose paths begin with `prefix`."""
         arguments, nowhere = [__name__, prefix.name], subprocess.DEVNULL
         self._popen = start_python(
             arguments, os.environ, cwd=prefix.parent, stdout=nowhere, stderr=nowhere, bufsize=0

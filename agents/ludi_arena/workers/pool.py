@@ -11,12 +11,10 @@ from typing import Any
 
 from ludi_arena.plan import Plan
 from ludi_arena.workers import cluster
-from ludi_arena.workers.bundle import Bundle, Workspace, pack
+from ludi_arena.workers.bundle import Bundle, Site, pack
 from ludi_arena.workers.supervisor import Supervisor
 from ludi_envs.errors import LudiError
-from ludi_envs.io.resources import usable_cores
-
-MAX_WORKERS = 1024
+from ludi_envs.io.resources import MAX_WORKERS, usable_cores
 
 _AHEAD = 64  # how much work a worker may do beyond the oldest unfinished task
 
@@ -57,12 +55,13 @@ def open_pool(
     plan: Plan, workers: int | None, address: str | None, printed: Callable[[bytes], None] | None
 ) -> Iterator[Pool]:
     """A pool on this machine or on a Ray cluster, by default with a worker for each core."""
-    folder, specs = Path(plan.folder), [entrant.resolved for entrant in plan.entrants]
+    folder = Path(plan.folder)
+    specs = [entrant.resolved for entrant in plan.entrants]
     with contextlib.ExitStack() as stack:
         if address is None:
             size = workers or usable_cores()
             imports = [] if Path.cwd() == folder else [Path.cwd()]
-            here = Supervisor(plan, Workspace(folder, imports, specs), size, printed)
+            here = Supervisor(plan, Site(folder, imports, specs), size, printed)
             pool = Pool(size, lambda method, task: getattr(here, method)(task), here.close)
         else:
             ray = stack.enter_context(cluster.connected(address))
@@ -78,6 +77,6 @@ def open_pool(
 
 
 def _remote_supervisor(plan: Plan, bundle: Bundle, folder: Path) -> Supervisor:
-    workspace = bundle.unpack(folder)
-    os.chdir(workspace.folder)
-    return Supervisor(plan, workspace, size=1)
+    site = bundle.unpack(folder)
+    os.chdir(site.folder)
+    return Supervisor(plan, site, size=1)

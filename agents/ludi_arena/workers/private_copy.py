@@ -36,7 +36,7 @@ _LEVELS_UP = 2  # from which such a path may start
 
 class PrivateCopy:
     def __init__(self, root: Path, starts: list[Path], paused: Callable[[], Any]) -> None:
-        """A relative path may start at any of `starts`. Files are copied within `paused()`."""
+        """Begin a copy for paths from any of `starts`. Files are copied within `paused()`."""
         self._root, self._starts, self._paused = root, starts, paused
         self._anchors = {self._place_of(Path(start.anchor)): Path(start.anchor) for start in starts}
         self._originals: dict[Path, Path] = {}

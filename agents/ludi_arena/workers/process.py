@@ -14,7 +14,7 @@ from typing import Any
 import psutil
 
 from ludi_arena.faults import Fault, one_line
-from ludi_arena.workers.bundle import Workspace
+from ludi_arena.workers.bundle import Site
 from ludi_arena.workers.clock import DEADLINE, MOVES, PAGE_BYTES, Timeouts, open_page
 from ludi_arena.workers.lifetime import end_with_descendants, start_python
 from ludi_arena.workers.main import CLOCK_FILE, GREETING, INTERRUPT
@@ -45,11 +45,11 @@ class Process:
         self,
         program: str,
         timeouts: Timeouts | None,
-        workspace: Workspace,
+        site: Site,
         printed: Callable[[bytes], None] | None = None,
         stops_itself: bool = False,
     ) -> None:
-        """What it prints is passed to `printed`, or else dropped.
+        """Start the process. What it prints is passed to `printed`, or else dropped.
 
         One that `stops_itself` is asked once. It gets SIGTERM at `hang_up`, or if this one dies.
         """
@@ -65,8 +65,8 @@ class Process:
             self._popen = start_python(
                 ["ludi_arena.workers.main"],
                 self._variables(),
-                workspace.imports,
-                cwd=workspace.folder,
+                site.imports,
+                cwd=site.folder,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.PIPE if printed else subprocess.DEVNULL,
             )
@@ -91,7 +91,9 @@ class Process:
 
     def ask(self, method: str, *arguments: Any) -> Any:
         """Call a method of the served object."""
-        message, answers, tasks = pickle.dumps((method, arguments)), self._popen.stdout, set()
+        message = pickle.dumps((method, arguments))
+        answers = self._popen.stdout
+        tasks = set()
         try:
             self._popen.stdin.write(message)
             self._popen.stdin.flush()

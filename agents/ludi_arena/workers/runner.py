@@ -47,7 +47,9 @@ class Runner(NamedTuple):
 
     def play(self, job: Job, players: Sequence[Player]) -> Played:
         """Play a job's games together. There is a player for each of its names."""
-        game, numbers, played = self.game, np.array(job.numbers), Played()
+        game = self.game
+        numbers = np.array(job.numbers)
+        played = Played()
         deals = evaluation_deals(self.seed, numbers // game.players)
         seated = seating(numbers, game.players)
         games = Games(game, deals, seated, entrants=job.names, stand_ins=self.stand_ins)
@@ -98,7 +100,8 @@ class WorkerProgram:
         return attempt(lambda: self._load(name, spec, earlier))
 
     def play(self, job: Job) -> Played:
-        played, players = Played(), [self._players[name] for name in job.names]
+        played = Played()
+        players = [self._players[name] for name in job.names]
         for part in job.parts():
             played.add(self._runner.play(part, players))
         return played

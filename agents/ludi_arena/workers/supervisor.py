@@ -20,7 +20,7 @@ from ludi_arena.guard import TimedMove
 from ludi_arena.plan import Plan
 from ludi_arena.players import Player
 from ludi_arena.schedule import Job
-from ludi_arena.workers.bundle import Workspace
+from ludi_arena.workers.bundle import Site
 from ludi_arena.workers.clock import Timeouts
 from ludi_arena.workers.entrant import Loaded, failed
 from ludi_arena.workers.process import DiedError, Process
@@ -34,19 +34,19 @@ _ENTRANT = "ludi_arena.workers.entrant:EntrantProgram"
 
 
 class Supervisor:
-    """Up to `size` threads may use it at once. What entrants print is passed to `printed`."""
+    """Loads entrants and plays jobs for up to `size` threads. `printed` gets entrants' output."""
 
     def __init__(
         self,
         plan: Plan,
-        workspace: Workspace,
+        site: Site,
         size: int,
         printed: Callable[[bytes], None] | None = None,
     ) -> None:
-        self._workspace, self._printed = workspace, printed
+        self._site, self._printed = site, printed
         self._runner = Runner(plan.make_game(), plan.seed, plan.stand_ins)
         self._timeouts = Timeouts(plan.move_timeout, plan.load_timeout)
-        self._given = dict(zip(plan.names, workspace.specs, strict=True))
+        self._given = dict(zip(plan.names, site.specs, strict=True))
         self._earlier = {entrant.name: entrant.identity for entrant in plan.entrants}
         self._specs: dict[str, Spec] = {}
         self._locating = threading.Lock()
@@ -73,7 +73,8 @@ class Supervisor:
         self._processes.close()
 
     def _play(self, job: Job, workers_apart: bool) -> Played:
-        played, owners = Played(), [self._owner(name) for name in job.names]
+        played = Played()
+        owners = [self._owner(name) for name in job.names]
         if not any(owners):
             with self._processes.lend([None]) as (worker,):
                 for name in job.names:
@@ -131,7 +132,7 @@ class Supervisor:
         spec, earlier, started = self._specs[name], self._earlier[name], time.perf_counter()
         if self._owner(name):
             game = pickle.dumps(self._runner.game)
-            shared = [self._workspace.folder, *self._workspace.imports]
+            shared = [self._site.folder, *self._site.imports]
             loaded = process.ask("load", spec, game, earlier, process.scratch, shared)
             self._processes.start_seconds[name] = time.perf_counter() - started
             if loaded.problem:
@@ -151,8 +152,8 @@ class Supervisor:
 
     def _start(self, owner: Owner) -> Process:
         if owner is None:
-            return Process(_WORKER, self._timeouts, self._workspace)
-        return Process(_ENTRANT, self._timeouts, self._workspace, self._printed)
+            return Process(_WORKER, self._timeouts, self._site)
+        return Process(_ENTRANT, self._timeouts, self._site, self._printed)
 
 
 class _RemoteGuard:

@@ -18,8 +18,9 @@ from ludi_agents.optimal import exact_moves
 from ludi_agents.solver import find_solver
 from ludi_arena import evaluate
 from ludi_envs import LudiError, make_game
-from ludi_envs.bistrio.constants import DICE, HANDS, ROLLS, ROUND, SCORE, TOTALS
+from ludi_envs.bistrio.constants import HANDS
 from ludi_envs.bistrio.dice import THROW_BITS
+from ludi_envs.bistrio.state import DICE, ROLLS, ROUND, SCORE, TOTALS
 from ludi_envs.constants import OVER, TO_MOVE
 from ludi_envs.jit import kernels
 

@@ -6,8 +6,8 @@ import pytest
 from cases import RACE_VARIANTS, some_states
 from ludi_agents.race.engine.distances import map_origins
 from ludi_envs import make_game
-from ludi_envs.race.constants import TILES
 from ludi_envs.race.rules import landings
+from ludi_envs.race.state import TILES
 
 
 def cells_of(bits):

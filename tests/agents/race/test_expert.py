@@ -19,7 +19,7 @@ from ludi_arena import evaluate
 from ludi_envs import LudiError, make_game
 from ludi_envs.constants import OVER, TO_MOVE
 from ludi_envs.jit import interface, kernels
-from ludi_envs.race.constants import PAWNS, TOKENS, TURN, VISITED
+from ludi_envs.race.state import PAWNS, TOKENS, TURN, VISITED
 
 GAME = make_game("PictoRace")
 EMPTY_ROW = ". . . . . . . ."

@@ -12,7 +12,7 @@ from ludi_agents.race import optimal
 from ludi_agents.race.ida_star import solve
 from ludi_arena import evaluate
 from ludi_envs import LudiError, make_game
-from ludi_envs.race.constants import TURN
+from ludi_envs.race.state import TURN
 
 CASES = Path(__file__).with_name("fewest_turns.jsonl").read_text().splitlines()
 ALONE = make_game("PictoRace", players=1)

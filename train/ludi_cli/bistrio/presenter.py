@@ -9,8 +9,9 @@ import numpy as np
 from ludi_agents.bistrio.odds import KEEP_INDEX, TRANSITIONS
 from ludi_cli.play.presenter import BasePresenter, Moment, Spot
 from ludi_envs.bistrio import text, viewer
-from ludi_envs.bistrio.constants import BANK, DICE, HAND_INDEX, N_DICE, SCORE, TOTALS
+from ludi_envs.bistrio.constants import BANK, HAND_INDEX, N_DICE
 from ludi_envs.bistrio.game import Bistrio
+from ludi_envs.bistrio.state import DICE, SCORE, TOTALS
 from ludi_envs.constants import OVER, TO_MOVE, State
 from ludi_envs.drawing.picture import Picture
 from ludi_envs.errors import LudiError, shown
@@ -34,7 +35,8 @@ class Presenter(BasePresenter):
             seen = [Moment(before, f"{words}, {total} in all")]
         else:
             # A failed reroll is swept away within its move. Without the duty to improve, it stays.
-            thrown, lenient = before.copy(), self.game.rules._replace(must_improve=False)
+            thrown = before.copy()
+            lenient = self.game.rules._replace(must_improve=False)
             kernels.play_with_luck(lenient, thrown, action, luck)
             seen = [Moment(thrown, f"{words}: {thrown[SCORE]} points", (before, action))]
             if np.array_equal(thrown, after):
@@ -63,7 +65,8 @@ class Presenter(BasePresenter):
         return viewer.picture(self.game, moment.state, names, moment.last)
 
     def spots(self, state: State) -> list[Spot]:
-        centres, side = viewer.arrange(self.game, state).centres, viewer.DIE_SIDE + 10
+        centres = viewer.arrange(self.game, state).centres
+        side = viewer.DIE_SIDE + 10
         return [
             Spot("die", _reroll_of([die]), text.die_name(state, die), *centres[die], side)
             for die in self._free_dice(state)

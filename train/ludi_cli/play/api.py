@@ -9,7 +9,7 @@ from starlette.exceptions import HTTPException
 
 from ludi_cli.play import advice, views
 from ludi_cli.play.live_game import LiveGame
-from ludi_cli.play.names import HUMAN, one_line, short_name
+from ludi_cli.play.names import HUMAN, short_name, shortened
 from ludi_cli.play.record_file import RESULTS, RecordFile
 from ludi_cli.play.server import make_app, route
 from ludi_cli.play.session import Session
@@ -21,12 +21,12 @@ _GAMES_A_PAGE = 50
 
 
 def playing_app(session: Session) -> Starlette:
-    """A request's `step` is the one that the page was showing, so that a stale one is refused."""
+    """The app for playing. A request names the `step` on show, so that a stale one is refused."""
     app = make_app()
 
     def settable(options: dict[str, Any]) -> dict[str, Any]:
-        for name in options.keys() - views.settable(session.game).keys():
-            raise LudiError(f"bad request, at {shown(name)}: the page cannot set that")
+        if others := options.keys() - views.settable(session.game).keys():
+            raise LudiError(f"bad request, at {shown(min(others))}: the page cannot set that")
         return options
 
     def offered(game: Game) -> View:
@@ -57,7 +57,7 @@ def playing_app(session: Session) -> Starlette:
             "human": HUMAN,
             "max_players": session.game.option("players").high,
             "options": views.option_fields(session.game),
-            "position": session.position and one_line(session.position.name),
+            "position": session.position and shortened(session.position.name),
             "game_in_progress": session.game_in_progress(),
         }
 
@@ -115,7 +115,7 @@ def playing_app(session: Session) -> Starlette:
 
 
 def replaying_app(file: RecordFile, opening: dict[str, Any]) -> Starlette:
-    """`opening` has the first `game` and its `id`, and the list's `entrant` and `result`."""
+    """The app that replays a file. It opens on the `game`, `id`, `entrant` and `result` given."""
     app = make_app()
 
     @route(app, "GET", "/api/setup")

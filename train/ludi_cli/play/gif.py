@@ -8,7 +8,7 @@ import numpy as np
 from PIL import Image
 
 from ludi_cli.play.history import History
-from ludi_envs.drawing.picture import PAPER
+from ludi_envs.drawing.colours import PAPER
 from ludi_envs.drawing.raster import paint
 from ludi_envs.drawing.scene import Scene
 from ludi_envs.errors import LudiError

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
 from ludi_arena.games_file import forfeits_in
-from ludi_cli.play.names import HUMAN, one_line, seat_names
+from ludi_cli.play.names import HUMAN, seat_names, shortened
 from ludi_cli.play.presenter import Moment, presenter_of
 from ludi_envs import records
 from ludi_envs.constants import State
@@ -16,7 +16,7 @@ from ludi_envs.errors import LudiError
 from ludi_envs.game import Game
 from ludi_envs.wording import joined
 
-Turn = Literal["human", "agent", "over"]
+Mover = Literal["human", "agent", "over"]
 Result = Literal["won", "drawn", "lost", "forfeited"]
 
 _MAX_REASON_LENGTH = 300
@@ -30,7 +30,8 @@ class RecordedOutcome(NamedTuple):
 
     @classmethod
     def of_record(cls, record: records.Record) -> "RecordedOutcome":
-        seats, shares = tuple(map(str, record["seats"])), record["result"].get("shares")
+        seats = tuple(map(str, record["seats"]))
+        shares = record["result"].get("shares")
         try:
             # `index` refuses what is not a seat.
             forfeited = {range(len(seats)).index(each["seat"]) for each in forfeits_in(record)}
@@ -80,7 +81,7 @@ class RecordedOutcome(NamedTuple):
 
 
 class History:
-    """`seats` holds each seat's agent spec, or `HUMAN`."""
+    """A game so far. `seats` holds each seat's agent spec, or `HUMAN`."""
 
     def __init__(self, game: Game, seats: Sequence[str], start: State, seed: int | None) -> None:
         self.game, self.seats, self.seed = game, list(seats), seed
@@ -115,7 +116,7 @@ class History:
     def state(self) -> State:
         return self.moments[-1].state
 
-    def turn_at(self, state: State) -> Turn:
+    def turn_at(self, state: State) -> Mover:
         if self.game.shares(state) is not None:
             return "over"
         return "human" if self.seats[self.game.to_move(state)] == HUMAN else "agent"
@@ -195,7 +196,7 @@ class History:
                 state = states[self._stand_ins.get(seat, -1)]
                 attempt = self.game.describe_attempt(state, int(illegal[1]))
                 reason = f"it tried to {attempt}, which is illegal"
-            reason = one_line(reason, _MAX_REASON_LENGTH).rstrip(".")
+            reason = shortened(reason, _MAX_REASON_LENGTH).rstrip(".")
             sentences[seat] = f"{self.names[seat]} forfeits: {reason}."
         if self._stand_ins and self.turn_at(self.state) == "over":
             names = joined([self.names[seat] for seat in self._stand_ins])

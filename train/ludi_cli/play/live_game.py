@@ -7,7 +7,7 @@ import numpy as np
 
 from ludi_agents.user_code.blame import blamed
 from ludi_cli.play.advice import Hint, explain
-from ludi_cli.play.history import History, Turn
+from ludi_cli.play.history import History, Mover
 from ludi_cli.play.names import HUMAN, short_name
 from ludi_envs.agent import Agent, ask
 from ludi_envs.constants import State
@@ -18,10 +18,10 @@ from ludi_envs.seating import build_agent, seat_seed, seeded
 
 
 class LiveGame:
-    """One thread may move while another asks for a hint."""
+    """A game in progress. One thread may move while another asks for a hint."""
 
     def __init__(self, history: History, deal: int, resolved: Mapping[str, str]) -> None:
-        """`resolved` has each user's spec with absolute paths."""
+        """Build the agents. `resolved` has each user's spec with absolute paths."""
         self.history, self.game = history, history.game
         self._deal, self._resolved = deal, resolved
         self.moves_saved: int | None = None
@@ -37,7 +37,7 @@ class LiveGame:
         self._advisers: dict[str, Agent] = {}
 
     @property
-    def turn(self) -> Turn:
+    def turn(self) -> Mover:
         return self.history.turn_at(self.history.state)
 
     def play(self, action: object) -> None:
@@ -63,7 +63,7 @@ class LiveGame:
     def _seat(self) -> int:
         return self.game.to_move(self.history.state)
 
-    def _require_turn(self, wanted: Turn) -> None:
+    def _require_turn(self, wanted: Mover) -> None:
         if self.turn == "over":
             raise LudiError("the game is over")
         if self.turn != wanted:

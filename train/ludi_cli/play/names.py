@@ -10,7 +10,7 @@ HUMAN = "human"
 _MAX_NAME_LENGTH = 60
 
 
-def one_line(text: str, length: int = _MAX_NAME_LENGTH) -> str:
+def shortened(text: str, length: int = _MAX_NAME_LENGTH) -> str:
     """A user's text, short and with no character that a terminal would obey."""
     text = text if len(text) <= length else text[: length - 3] + "..."
     return printable(" ".join(text.split()))
@@ -18,12 +18,12 @@ def one_line(text: str, length: int = _MAX_NAME_LENGTH) -> str:
 
 def short_name(spec: str) -> str:
     """A spec without the folders in front of it."""
-    return one_line(re.sub(r"^[^(]*[/\\](?=[^/\\])", "", spec))
+    return shortened(re.sub(r"^[^(]*[/\\](?=[^/\\])", "", spec))
 
 
 def seat_names(seats: Sequence[str]) -> list[str]:
     """A name for each seat. Folders stay where they tell two agents apart."""
     names = [short_name(spec) for spec in seats]
     if len(set(names)) < len(set(seats)):
-        names = [one_line(spec) for spec in seats]
+        names = [shortened(spec) for spec in seats]
     return [f"{name} {seat}" if names.count(name) > 1 else name for seat, name in enumerate(names)]

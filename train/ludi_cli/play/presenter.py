@@ -53,7 +53,7 @@ class Spot(NamedTuple):
 
 
 class BasePresenter(ABC):
-    """A game keeps its `Presenter` in its `presenter` module, with `rules.html` beside it."""
+    """Shows one game. Its part `presenter` has the subclass, with `rules.html` beside it."""
 
     typing_help: ClassVar[str]
     """How a move is typed in the terminal."""

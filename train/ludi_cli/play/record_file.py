@@ -14,7 +14,7 @@ from ludi_arena.config import spelt_as
 from ludi_arena.games_file import GAMES_FILE, game_id
 from ludi_arena.plan import PLAN_FILE
 from ludi_cli.play.history import History, RecordedOutcome, Result
-from ludi_cli.play.names import one_line
+from ludi_cli.play.names import shortened
 from ludi_envs import records
 from ludi_envs.errors import LudiError, printable, unknown_name
 from ludi_envs.io.user_files import user_path
@@ -55,7 +55,7 @@ class Listing(NamedTuple):
 
     def lines(self, numbers: list[int]) -> Iterator[str]:
         tables = {self.outcomes[number].seats for number in numbers}
-        seats = {table: ", ".join(map(one_line, table)) for table in tables}
+        seats = {table: ", ".join(map(shortened, table)) for table in tables}
         width = max(map(len, ["seats", *seats.values()]))
         yield f"{'game':>7}  {'seats':{width}}  result"
         for number in numbers:

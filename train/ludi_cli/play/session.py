@@ -12,9 +12,9 @@ import numpy as np
 
 from ludi_agents import make_agent
 from ludi_agents.builtin import BUILT_IN
-from ludi_agents.optimal import check_expected_points, check_optimal
 from ludi_agents.positions import load_position
 from ludi_agents.pretrained import check_pretrained
+from ludi_agents.solver import find_solver
 from ludi_agents.specs import parse_spec
 from ludi_cli.play import record_file
 from ludi_cli.play.advice import DEFAULT_ADVISER
@@ -35,12 +35,12 @@ DEFAULT_RIVAL = "heuristic"
 DEFAULT_FILE = "ludi-games.jsonl"
 MAX_OPEN_GAMES = 64
 
-# Each raises what building the agent would.
+# Each raises what building the agent would, but solves nothing and loads no network.
 _CHECKS: dict[str, Callable[[Game], object]] = {
     "random": lambda game: None,
     "heuristic": lambda game: require_part(game, "ludi_agents", "heuristic"),
-    "optimal": check_optimal,
-    "expected_points": check_expected_points,
+    "optimal": lambda game: find_solver(game).check_reach(),
+    "expected_points": lambda game: find_solver(game).points_agent(0),
     "mcts": lambda game: require_part(game, "ludi_agents", "evaluator"),
     "expert": lambda game: require_part(game, "ludi_agents", "expert"),
     "pretrained": check_pretrained,
@@ -52,7 +52,7 @@ class UnknownGameError(LudiError):
 
 
 class Session:
-    """Everything that the command line gave is checked here, before anyone sits down.
+    """The games of one `ludi play`. All that the command gave is checked before the first.
 
     No relative path is followed after that: the working folder changes while an agent thinks.
     """
@@ -196,7 +196,7 @@ class Session:
 
 
 def playable(game: Game) -> list[str]:
-    """The built-in agents that can play `game`, found without solving it or loading a network."""
+    """The built-in agents that can play `game`."""
     able = []
     for name in BUILT_IN:
         with contextlib.suppress(LudiError):

@@ -11,7 +11,7 @@ from rich.text import Text
 from ludi_cli.play.advice import mistakes
 from ludi_cli.play.history import History
 from ludi_cli.play.live_game import LiveGame
-from ludi_cli.play.names import one_line
+from ludi_cli.play.names import shortened
 from ludi_cli.play.session import Session
 from ludi_envs.errors import LudiError, printable
 
@@ -143,7 +143,7 @@ def _show(history: History, number: int) -> None:
 
 
 def _seats(history: History) -> str:
-    return ", ".join(f"seat {seat}: {one_line(spec)}" for seat, spec in enumerate(history.seats))
+    return ", ".join(f"seat {seat}: {shortened(spec)}" for seat, spec in enumerate(history.seats))
 
 
 def _read(prompt: str) -> list[str] | None:

@@ -10,9 +10,10 @@ from ludi_envs.drawing.picture import Picture
 from ludi_envs.drawing.scene import Group, Scene
 from ludi_envs.errors import LudiError, shown
 from ludi_envs.race import text, viewer
-from ludi_envs.race.constants import DIRECTIONS, HOLE, NEUTRAL_TILE, TURN
+from ludi_envs.race.constants import DIRECTIONS, HOLE, NEUTRAL_TILE
 from ludi_envs.race.figures import INITIALS
 from ludi_envs.race.game import PictoRace
+from ludi_envs.race.state import TURN
 from ludi_envs.race.tiles import attributes
 from ludi_envs.wording import count
 

@@ -34,7 +34,7 @@ class UnmaskedPPO(MaskablePPO):
 
 
 class _BoolMaskBuffer(MaskableRolloutBuffer):
-    """Masks are most of a rollout, and as floats they would take four times as long to copy."""
+    """Keeps a rollout's masks as booleans. As floats they would take four times as long to copy."""
 
     def reset(self) -> None:
         super(MaskableRolloutBuffer, self).reset()

@@ -129,7 +129,7 @@ class PpoConfig(RunConfig):
 
     def training_opponents(self) -> list[str]:
         pool = ["past selves"] if self.self_play.weight else []
-        return self.named_opponents() + pool or ["random"]
+        return [*self.named_opponents(), *pool] or ["random"]
 
     def default_opponents(self) -> list[Any]:
         fixed = self.env_kwargs.get("opponent", "heuristic" if self.self_play.weight else "random")

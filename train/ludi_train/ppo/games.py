@@ -41,7 +41,9 @@ class TrainingGames(LudiVecEnv):
         self.episode_lengths = np.zeros(self.num_envs, np.int32)
         self.saved_games: Arrays | None = None  # if set, the next reset goes on with these
         self._logs_forfeits = config.algo == "ppo"
-        self._started, self._finished, self._sums = time.time(), 0, defaultdict[str, float](float)
+        self._started = time.time()
+        self._finished = 0
+        self._sums = defaultdict[str, float](float)
         self._seconds = 0.0  # spent in steps, the opponents' moves included
 
     def reset(self) -> Any:

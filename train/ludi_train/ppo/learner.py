@@ -183,7 +183,8 @@ class PpoLearner(Learner):
                 raise LudiError(
                     f"init_from {spec} has the {what} {theirs}, and this run has {ours}"
                 )
-        left, count = model.load_into(self.ppo.policy), len(self.ppo.policy.state_dict())
+        left = model.load_into(self.ppo.policy)
+        count = len(self.ppo.policy.state_dict())
         if len(left) == count:
             raise LudiError(f"none of the weights of init_from {spec} fits this run's policy")
         if left:

@@ -32,7 +32,8 @@ class Examples(NamedTuple):
 
 def examples_of(episode: Any, gamma: float, td_lambda: float) -> Examples:
     """Work out the λ-returns. A proof replaces one, and a random move's position has none."""
-    targets, outcomes = np.empty_like(episode.estimates), np.eye(len(episode.result))
+    targets = np.empty_like(episode.estimates)
+    outcomes = np.eye(len(episode.result))
     later, fading = episode.result, (1 - gamma) * outcomes[-1]
     for ply in reversed(range(len(targets))):
         if episode.winners[ply] >= 0:
@@ -51,7 +52,8 @@ class SearchLearner(Learner):
 
     def __init__(self, config: SearchConfig) -> None:
         super().__init__(config)
-        self._games, self._self_play = config.training_games(), self_play_of(self.game)
+        self._games = config.training_games()
+        self._self_play = self_play_of(self.game)
         with self.seeded():
             self._network = ValueNetwork(self._self_play.SHAPES)
         self._optimiser = torch.optim.AdamW(

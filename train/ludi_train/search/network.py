@@ -7,7 +7,7 @@ from torch.nn.functional import embedding_bag, pad
 
 
 class ValueNetwork(torch.nn.Module):
-    """A seat is the sum of its rows. Its odds come from that and from its rivals' maximum."""
+    """Values each seat from the sum of its rows, and from the maximum of its rivals' sums."""
 
     def __init__(self, shapes: Mapping[str, tuple[int, ...]]) -> None:
         super().__init__()

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from ludi_arena.workers import cluster
-from ludi_arena.workers.bundle import Bundle, Workspace, pack
+from ludi_arena.workers.bundle import Bundle, Site, pack
 from ludi_arena.workers.process import DiedError, Process
 from ludi_envs.errors import LudiError, LudiWarning
 from ludi_envs.io.resources import usable_cores
@@ -35,16 +35,17 @@ class LocalJobs:
 
     def run(self, config: RunConfig, folder: Path) -> None:
         """Train in `folder`, going on from its checkpoint if it has one."""
-        _pass_on(self._train(config, folder, Workspace(Path.cwd(), [], [])), folder)
+        _pass_on(self._train(config, folder, Site(Path.cwd(), [], [])), folder)
 
     def run_packed(self, config: RunConfig, bundle: Bundle, begun: Files) -> tuple[Files, Ending]:
         """Train for another machine, and give the run folder's files if they have changed."""
         with scratch_folder() as root:
-            workspace, folder = bundle.unpack(Path(root) / "agents"), Path(root) / "run"
-            moved = dict(zip(config.specs(), workspace.specs, strict=True))
+            site = bundle.unpack(Path(root) / "agents")
+            folder = Path(root) / "run"
+            moved = dict(zip(config.specs(), site.specs, strict=True))
             _write_files(folder, begun)
             config = config.with_specs(lambda _, keys: moved[keys])
-            said, failure = self._train(config, folder, workspace)
+            said, failure = self._train(config, folder, site)
             files = _files_in(folder)
         if failure:  # the other machine knows the folder by its own path
             failure.args = (str(failure).replace(str(folder), "its folder"),)
@@ -56,12 +57,12 @@ class LocalJobs:
             for process in self._running.values():
                 process.hang_up()
 
-    def _train(self, config: RunConfig, folder: Path, workspace: Workspace) -> Ending:
+    def _train(self, config: RunConfig, folder: Path, site: Site) -> Ending:
         with self._lock:
             if self._closed:
                 raise LudiError("the sweep was stopped")
             slot = next(slot for slot in itertools.count() if slot not in self._running)
-            process = Process(f"{__name__}:RunProgram", None, workspace, stops_itself=True)
+            process = Process(f"{__name__}:RunProgram", None, site, stops_itself=True)
             self._running[slot] = process
         try:
             return process.ask("train", config, folder.absolute(), slot)

@@ -149,7 +149,8 @@ def _band(rows: list[Row], config: RunConfig) -> list[float]:
 
     Seeds often tie before they learn, and there the table's cautious interval would fill a panel.
     """
-    game, tied = config.make_game(), len({row[SCORE] for row in rows}) == 1
+    game = config.make_game()
+    tied = len({row[SCORE] for row in rows}) == 1
     ends = [scores.averaged(rows, config.evaluation_opponents(), end) for end in ("low", "high")]
     if not tied or None in ends:
         interval = across_seeds([row[SCORE] for row in rows], game)

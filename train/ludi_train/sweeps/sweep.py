@@ -14,6 +14,7 @@ from optuna.distributions import BaseDistribution, CategoricalDistribution, Floa
 from ludi_envs.configs import ConfigSource
 from ludi_envs.errors import LudiError
 from ludi_envs.io.progress import progress_bar
+from ludi_envs.io.resources import MAX_WORKERS
 from ludi_envs.io.storage import write_text
 from ludi_envs.io.user_files import user_path
 from ludi_envs.io.work_folder import WorkFolder, changed_settings, refuse_changes
@@ -26,7 +27,6 @@ from ludi_train.sweeps.config import SweepConfig, load_sweep
 from ludi_train.sweeps.jobs import open_jobs
 from ludi_train.sweeps.results import SWEEP_FILE, Trial
 
-MAX_WORKERS = 1024
 _ADVICE = "Undo that, or start a new sweep"
 
 
@@ -113,7 +113,8 @@ class _Sweep:
     def run(self, jobs: Any, threads: ThreadPoolExecutor, progress: bool) -> None:
         """Draw trials a few at a time, and train each on the seeds that it lacks."""
         settings, trials = self.settings, self.trials
-        count, done = max(settings.trials, len(trials)), sum(len(t["scores"]) for t in trials)
+        count = max(settings.trials, len(trials))
+        done = sum(len(t["scores"]) for t in trials)
         with progress_bar("runs", count * len(settings.seeds), done, shown=progress) as advance:
             for first in range(0, count, settings.trials_at_once):
                 end = min(first + settings.trials_at_once, count)

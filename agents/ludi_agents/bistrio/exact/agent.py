@@ -12,9 +12,10 @@ from ludi_agents.bistrio.exact.lattice import Lattice, kept_class
 from ludi_agents.bistrio.exact.scoreboards import MAX_WORK, Valuation, scoreboards_of
 from ludi_agents.bistrio.exact.turn import ANY, TurnSolver
 from ludi_envs.agent import KeyedAgent
-from ludi_envs.bistrio.constants import BANK, N_ACTIONS, ROLLS, SCORE
+from ludi_envs.bistrio.constants import BANK, N_ACTIONS
 from ludi_envs.bistrio.game import Bistrio
 from ludi_envs.bistrio.rules import BistrioRules, is_legal
+from ludi_envs.bistrio.state import ROLLS, SCORE
 from ludi_envs.constants import State
 from ludi_envs.jit.compilation import compiled, inlined
 from ludi_envs.jit.vectors import Vector, exceeds, pick
@@ -84,7 +85,8 @@ class BestMoves(KeyedAgent):
 
     def _make_strategies(self, worths: np.ndarray, lowest: int) -> list[_Strategy]:
         """Solve turns. A strategy is what to keep by rolls and throw, or `set_aside`'s rerolls."""
-        turn, lanes = self._solution.turn.from_level(lowest), side_by_side(worths)
+        turn = self._solution.turn.from_level(lowest)
+        lanes = side_by_side(worths)
         rules, n_classes = turn.rules, len(turn.lattice.examples)
         if rules.set_aside:
             lanes = worths[0] if len(worths) == 1 else lanes
@@ -144,7 +146,8 @@ def value_moves(
     stakes, scoreboard_of = _distinct_stakes(solution, states, max_work)
     worths = solution.worth(stakes)[:, :, 0]
     worths, worth_of = np.unique(worths, axis=0, return_inverse=True)
-    worth_of, passes = worth_of.reshape(-1)[scoreboard_of], _pass_numbers(turn, states)
+    worth_of = worth_of.reshape(-1)[scoreboard_of]
+    passes = _pass_numbers(turn, states)
     levels = np.searchsorted(turn.points, states[:, SCORE])
 
     def read(group: np.ndarray, number: int, rerolls: np.ndarray) -> None:

@@ -17,14 +17,14 @@ from ludi_envs.jit.vectors import Vector, exceeds, greater, pick
 LANES = 8
 
 
-class Groups(NamedTuple):
+class LaneGroups(NamedTuple):
     """The lanes, divided into groups of equal width. The first lane of each decides for it."""
 
     leaders: int  # the set of each group's first lane
     first: int  # the set of the first group's lanes
 
     @classmethod
-    def of(cls, width: int) -> "Groups":
+    def of(cls, width: int) -> "LaneGroups":
         return cls(sum(1 << (width * group) for group in range(LANES // width)), 2**width - 1)
 
 
@@ -63,7 +63,7 @@ def filled(table: np.ndarray, number: float) -> Vector:
 
 
 @inlined
-def better(held: Vector, offered: Vector, groups: Groups) -> Vector:
+def better(held: Vector, offered: Vector, groups: LaneGroups) -> Vector:
     """For each group of lanes, those of the side whose first lane is greater."""
     if groups.first == 1:
         return greater(offered, held)

@@ -9,7 +9,7 @@ import functools
 
 import numpy as np
 
-from ludi_agents.bistrio.exact.lanes import LANES, Groups, aligned_rows, filled, load, store
+from ludi_agents.bistrio.exact.lanes import LANES, LaneGroups, aligned_rows, filled, load, store
 from ludi_agents.bistrio.exact.lattice import FIRST_HAND, build_lattice
 from ludi_agents.bistrio.exact.turn import TurnSolver, Visit
 from ludi_agents.bistrio.odds import KEEP_INDEX, TRANSITIONS
@@ -20,11 +20,12 @@ from ludi_envs.jit.vectors import greater
 
 
 class RisingTurnSolver(TurnSolver):
-    def _solve_locking(self, worth: np.ndarray, groups: Groups, visit: Visit) -> np.ndarray:
-        if groups != Groups.of(1):
+    def _solve_locking(self, worth: np.ndarray, groups: LaneGroups, visit: Visit) -> np.ndarray:
+        if groups != LaneGroups.of(1):
             return super()._solve_locking(worth, groups, visit)
         kept, chances, ways = _ways_to_keep()
-        by_lane, top = worth.reshape(len(worth), -1).T, len(self.points) - 1
+        by_lane = worth.reshape(len(worth), -1).T
+        top = len(self.points) - 1
         sums, rerolls = np.zeros((2, len(by_lane), len(ways)))
         room = aligned_rows(N_ACTIONS), aligned_rows(N_ACTIONS)
         for level in range(top, -1, -1):

@@ -11,9 +11,9 @@ from typing import NamedTuple
 import numpy as np
 
 from ludi_agents.bistrio.exact.turn import TurnSolver
-from ludi_envs.bistrio.constants import ROUND, STATE_SIZE, TOTALS
 from ludi_envs.bistrio.game import Bistrio
 from ludi_envs.bistrio.rules import BistrioRules, end_turn, highest_total
+from ludi_envs.bistrio.state import ROUND, STATE_SIZE, TOTALS
 from ludi_envs.constants import OVER, TO_MOVE, State
 from ludi_envs.jit import kernels
 from ludi_envs.jit.compilation import compiled, inlined

@@ -19,8 +19,8 @@ from ludi_agents.bistrio.exact.scoreboards import (
 from ludi_agents.bistrio.exact.turn import TurnSolver
 from ludi_agents.bistrio.odds import points_scale
 from ludi_agents.solver import OutOfReachError
-from ludi_envs.bistrio.constants import ROUND, STATE_SIZE
 from ludi_envs.bistrio.game import Bistrio
+from ludi_envs.bistrio.state import ROUND, STATE_SIZE
 from ludi_envs.constants import OVER, TO_MOVE
 from ludi_envs.io.cache import COMPUTING, Tables, cached_tables
 from ludi_envs.io.waits import waiting
@@ -120,7 +120,8 @@ class Solution(Valuation):
         rounds_that_differ = 4 + self.rounds_to_target if racing else rules.rounds
         while size := len(scoreboards.keys):
             first = scoreboards.states[0]
-            rounds_left, mover = rules.rounds - first[ROUND], int(first[TO_MOVE])
+            rounds_left = rules.rounds - first[ROUND]
+            mover = int(first[TO_MOVE])
             is_last = rounds_left == 1 and mover == rules.players - 1 and not self.alone
             if rounds_left <= rounds_that_differ:
                 # In the last turn, little matters but the score to beat.
@@ -170,7 +171,8 @@ class _Turns:
 
     def solve(self, worths: np.ndarray) -> np.ndarray:
         """Each lane's expected worth, from worth tables by scoreboard, score and lane."""
-        names, width = [worth.tobytes() for worth in worths], worths.shape[2]
+        names = [worth.tobytes() for worth in worths]
+        width = worths.shape[2]
         new = list({n: row for row, n in enumerate(names) if n not in self._solved}.values())
         self._done += len(names) - len(new)
         groups = LANES // width

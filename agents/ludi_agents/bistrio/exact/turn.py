@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ludi_agents.bistrio.exact.lanes import Groups, aligned_rows, better, filled, load, store
+from ludi_agents.bistrio.exact.lanes import LaneGroups, aligned_rows, better, filled, load, store
 from ludi_agents.bistrio.exact.lattice import (
     FIRST_HAND,
     JOINED,
@@ -62,7 +62,8 @@ class TurnSolver:
         In `set_aside`, a `worth` of one dimension is a single lane, and is solved faster.
         """
         solve = self._solve_locking if self.rules.set_aside else self._solve_freely
-        rerolls = solve(np.ascontiguousarray(worth), Groups.of(width), visit or (lambda *_: None))
+        groups = LaneGroups.of(width)
+        rerolls = solve(np.ascontiguousarray(worth), groups, visit or (lambda *_: None))
         return rerolls[-1].copy()  # a turn starts by keeping nothing
 
     def from_level(self, lowest: int) -> "TurnSolver":
@@ -79,13 +80,13 @@ class TurnSolver:
         return len(self.passes) * each_pass * (1 if width == 1 else 1.6)
 
     def _levels_in_order(self) -> Sequence[int]:
-        """A level rests on those above it or, with a limit on throws, on the next throw's."""
+        """The levels in the order to solve them: each rests on those above, or on a later throw."""
         if not self.rules.must_improve:
             return [ANY]
         below_the_top = range(len(self.points) - 1)
         return below_the_top if self.rules.max_rolls else below_the_top[::-1]
 
-    def _solve_freely(self, worth: np.ndarray, groups: Groups, visit: Visit) -> np.ndarray:
+    def _solve_freely(self, worth: np.ndarray, groups: LaneGroups, visit: Visit) -> np.ndarray:
         lattice, values = self.lattice, worth[self.levels]
         rerolls = aligned_rows(len(lattice.examples))
         for number, (_, level, throws, parts) in enumerate(self.passes):
@@ -95,7 +96,7 @@ class TurnSolver:
         _average(lattice, self.levels, ANY, values, rerolls)
         return rerolls
 
-    def _solve_locking(self, worth: np.ndarray, groups: Groups, visit: Visit) -> np.ndarray:
+    def _solve_locking(self, worth: np.ndarray, groups: LaneGroups, visit: Visit) -> np.ndarray:
         new_rows = aligned_rows if worth.ndim == 2 else np.zeros
         rerolls, best = new_rows(len(self.lattice.examples)), new_rows(N_KEEPS**3)
 
@@ -134,7 +135,7 @@ def _maximise(
     lattice: Lattice,
     levels: np.ndarray,
     worth: np.ndarray,
-    groups: Groups,
+    groups: LaneGroups,
     throws: np.ndarray,
     parts: np.ndarray,
     rerolls: np.ndarray,
@@ -159,7 +160,7 @@ def _add_throws(
     levels: np.ndarray,
     level: int,
     worth: np.ndarray,
-    groups: Groups,
+    groups: LaneGroups,
     later: np.ndarray,
     best: np.ndarray,
     rerolls: np.ndarray,
@@ -201,7 +202,7 @@ def _add_throws(
 
 @inlined
 def _best_with_one_fewer(
-    best: np.ndarray, groups: Groups, w: int, r: int, b: int, whites: int, reds: int
+    best: np.ndarray, groups: LaneGroups, w: int, r: int, b: int, whites: int, reds: int
 ) -> Vector:
     """The best choice within the sets that lack one die of (w, r, b)."""
     choice = filled(best, -np.inf)

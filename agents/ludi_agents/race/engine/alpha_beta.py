@@ -18,10 +18,10 @@ from ludi_agents.race.engine.workspace import ACTIONS, MAX_PLY, MOST_SLOTS, NO_A
 from ludi_agents.race.routes import list_actions
 from ludi_envs.constants import TO_MOVE, State
 from ludi_envs.jit.compilation import compiled, inlined
-from ludi_envs.jit.states import copy_state
+from ludi_envs.jit.states import copy_row
 from ludi_envs.jit.structs import Struct
-from ludi_envs.race.constants import TOKENS, TURN, VISITED
 from ludi_envs.race.rules import RaceRules, count_slides, is_placing, turns_left
+from ludi_envs.race.state import TOKENS, TURN, VISITED
 from ludi_envs.randomness import below, derive
 
 ALL_ACTIONS = np.empty(0, np.int64)
@@ -75,7 +75,8 @@ def search(
     is_drawn = is_stalled and abs(work.best_score) < PROVED
     if is_drawn or (work.frames[0].count == 1 and len(actions) == 0):
         work.budget = min(nodes, work.nodes + nodes // 8)
-    deepest, floor = min(turns_left(rules, state) + rules.players, MAX_PLY), -INFINITE
+    deepest = min(turns_left(rules, state) + rules.players, MAX_PLY)
+    floor = -INFINITE
     while work.nodes < work.budget and work.depth < deepest and work.best_score > -PROVED:
         if work.best_score > PROVED:
             if not work.is_proving:
@@ -150,7 +151,8 @@ def _begin(
         work.slot_mask //= 2
     work.seat, work.nodes, work.budget, work.depth = state[TO_MOVE], 0, nodes, 1
     work.contempt, work.fear, work.hope = style.contempt, style.fear, style.hope
-    work.rivals_moves, work.rivals_margin = style.rivals_moves, int(style.rivals_margin * WHOLE)
+    work.rivals_moves = style.rivals_moves
+    work.rivals_margin = int(style.rivals_margin * WHOLE)
     work.is_proving, work.doubts_losses = False, style.doubts_losses
     for seat in range(rules.players):
         for action in range(ACTIONS):
@@ -158,7 +160,7 @@ def _begin(
     for ply in range(MAX_PLY):
         work.frames[ply].killer = NO_ACTION
     root = work.frames[0]
-    copy_state(state, root.state)
+    copy_row(state, root.state)
     root.board_key = board_key(rules, state)
     root.key = root.position_key = scores.position_key(rules, state, root.board_key)
     root.score, root.is_settled = 0, False

@@ -12,8 +12,8 @@ from ludi_envs.jit.bits import count_bits
 from ludi_envs.jit.compilation import inlined
 from ludi_envs.jit.states import place_after
 from ludi_envs.jit.structs import Struct
-from ludi_envs.race.constants import TURN
 from ludi_envs.race.rules import RaceRules, is_placing, stages_left, turns_left
+from ludi_envs.race.state import TURN
 
 UNKNOWN = INFINITE + 1
 
@@ -113,7 +113,7 @@ def close_position(work: Struct, ply: int, depth: int, low: int, high: int) -> i
 
 @inlined
 def _quickest_win(rules: RaceRules, work: Struct, state: State) -> int:
-    """No score can be better than a stage on each of the searching seat's turns."""
+    """The best score there can be: that of a stage on each of the searching seat's turns."""
     if is_placing(state):
         return INFINITE
     wait = place_after(state[TO_MOVE], work.seat, rules.players)

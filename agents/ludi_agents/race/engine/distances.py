@@ -10,20 +10,20 @@ from ludi_envs.jit.bits import count_bits, each_bit, has_bit
 from ludi_envs.jit.compilation import compiled, inlined
 from ludi_envs.jit.structs import Struct, struct_type
 from ludi_envs.race.board import holes, in_sight, neighbours
-from ludi_envs.race.constants import MAX_SIZE, MAX_STAGES, NEUTRAL, PAWNS, RAYS, STAGES, TILES
+from ludi_envs.race.constants import MAX_CELLS, MAX_STAGES, RAYS
 from ludi_envs.race.move_graph import map_partners
 from ludi_envs.race.rules import RaceRules, movable_tiles, stages_left
+from ludi_envs.race.state import NEUTRAL, PAWNS, STAGES, TILES
 from ludi_envs.randomness import derive
 
 GAP = 200  # the cost of a leg that no moves can cover
 NO_ROUTE = 1 << 30  # more than any cost
 RINGS = 16
 
-_CELLS = MAX_SIZE**2
 _SLOTS = 1024
 
 _STAGE = struct_type(
-    moves=(np.uint8, _CELLS),  # by the cell that they start from
+    moves=(np.uint8, MAX_CELLS),  # by the cell that they start from
     sides=np.uint8,  # from how many directions it can be landed on
     firm_entries=np.uint8,  # the moves onto it that no one slide can spoil
     holes=np.uint8,  # that it can be slid into
@@ -37,7 +37,7 @@ _BOARD = struct_type(
     stages=(_STAGE, MAX_STAGES),
     tours=(_TOUR, 2**MAX_STAGES, MAX_STAGES),
 )
-DISTANCES = struct_type(boards=(_BOARD, _SLOTS), origins=(np.int64, _CELLS), salt=np.int64)
+DISTANCES = struct_type(boards=(_BOARD, _SLOTS), origins=(np.int64, MAX_CELLS), salt=np.int64)
 
 
 @inlined
@@ -47,7 +47,7 @@ def board_key(rules: RaceRules, state: State) -> int:
     for entry in range(TILES, PAWNS):
         key ^= derive(state[entry], entry)
     for stage in range(rules.stages):
-        stages = stages * _CELLS + state[STAGES + stage]
+        stages = stages * MAX_CELLS + state[STAGES + stage]
     return key ^ derive(stages, STAGES)
 
 
@@ -110,7 +110,7 @@ def _measure(
 @inlined
 def _search_back(origins: np.ndarray, cell: int, stage: Struct) -> None:
     """Search breadth first from a stage's cell, against the moves."""
-    for other in range(_CELLS):
+    for other in range(MAX_CELLS):
         stage.moves[other] = GAP
     frontier = seen = 1 << cell
     moves = 0

@@ -15,8 +15,9 @@ from ludi_envs.jit.bits import count_bits, each_bit, has_bit
 from ludi_envs.jit.compilation import compiled, inlined
 from ludi_envs.jit.states import place_after
 from ludi_envs.jit.structs import Struct, struct_type
-from ludi_envs.race.constants import MAX_PLAYERS, MAX_STAGES, NEUTRAL, PAWNS, TOKENS, UNLIMITED
+from ludi_envs.race.constants import MAX_PLAYERS, MAX_STAGES
 from ludi_envs.race.rules import RaceRules, landings, rival_pawns, stages_left, turns_left
+from ludi_envs.race.state import NEUTRAL, PAWNS, TOKENS, UNLIMITED
 
 ROWS = 1  # row 0 pads a description, and stays zero
 
@@ -98,7 +99,9 @@ def _describe_seat(
 ) -> None:
     own = seats[seat]
     rival, rivals_tokens = seats[own.rival], own.rivals_tokens
-    pawn, tokens, gaps = state[PAWNS + seat], _tokens(state, seat), min(own.gaps, 2)
+    pawn = state[PAWNS + seat]
+    tokens = _tokens(state, seat)
+    gaps = min(own.gaps, 2)
     variant = 0 if rules.size == 8 else rules.attributes + rules.matches_needed - 2  # 0 to 3
     own.count = 0
     _add(own, _RULES[variant, int(rules.share_tiles), int(rules.fixed_stages)])
@@ -116,7 +119,8 @@ def _describe_seat(
     _add(own, _LEAD[lead, _centred(tokens - rivals_tokens, 1), min(gaps, 1), min(rival.gaps, 1)])
     stage = board.stages[own.next_stage]
     onward = own.landings & stage.within[min(max(stage.moves[pawn], 1), RINGS) - 1]
-    legal, contested = min(count_bits(own.landings), 5), int(onward & rivals_reach != 0)
+    legal = min(count_bits(own.landings), 5)
+    contested = int(onward & rivals_reach != 0)
     _add(own, _MOVES[legal, min(count_bits(onward), 2), contested, int(own.wait == 0)])
     loose, neutral = has_bit(board.loose, pawn), has_bit(state[NEUTRAL], pawn)
     _add(own, _FOOTING[loose, neutral, min(rivals_tokens, 1)])
@@ -138,7 +142,8 @@ def _describe_clock(
 @inlined
 def _describe_stages(rules: RaceRules, state: State, board: Struct, seat: int, own: Struct) -> None:
     left = stages_left(rules, state, seat)
-    last, has_tokens = board.tours[left, own.next_stage].last, int(state[TOKENS + seat] != 0)
+    last = board.tours[left, own.next_stage].last
+    has_tokens = int(state[TOKENS + seat] != 0)
     for index in each_bit(left):
         stage, place = board.stages[index], _place(index, own.next_stage, last)
         moves, theirs = int(stage.moves[state[PAWNS + seat]]), GAP
@@ -151,7 +156,8 @@ def _describe_stages(rules: RaceRules, state: State, board: Struct, seat: int, o
         arrival = own.moves if index == last else moves
         if own.wait == 0:
             arrival -= 1
-        entries, lead = min(count_bits(stage.within[1]) - 1, 4), _centred(arrival - theirs, 1)
+        entries = min(count_bits(stage.within[1]) - 1, 4)
+        lead = _centred(arrival - theirs, 1)
         _add(own, _ENTRIES[place, entries, min(int(stage.sides), 3), lead])
         holes, firm = min(int(stage.holes), 2), min(int(stage.firm_entries), 2)
         _add(own, _FIRMNESS[place, holes, firm, has_tokens, min(own.rivals_tokens, 1)])

@@ -17,26 +17,17 @@ from ludi_envs.jit.compilation import compiled, inlined
 from ludi_envs.jit.structs import Struct, struct_type
 from ludi_envs.jit.vectors import filled, fold, load, store
 from ludi_envs.race.board import opposite
-from ludi_envs.race.constants import (
-    MAX_SIZE,
-    MAX_STAGES,
-    PAWNS,
-    RAYS,
-    STAGES,
-    TILES,
-    TOKENS,
-    UNLIMITED,
-)
+from ludi_envs.race.constants import MAX_CELLS, MAX_SIZE, MAX_STAGES, RAYS
 from ludi_envs.race.rules import RaceRules, landings, stages_left, turns_left
+from ludi_envs.race.state import PAWNS, STAGES, TILES, TOKENS, UNLIMITED
 
 WORDS = 4  # in a vector
 UNSOLVED = -1
 ROOM = 1024  # in blocks of four layers, for all the boards of one search
 
-_CELLS = MAX_SIZE**2
-_CELL_BITS = _CELLS - 1  # masking with these shows the compiler that an index is in range
+_CELL_BITS = MAX_CELLS - 1  # masking with these shows the compiler that an index is in range
 _MOST_BLOCKS = 128
-_MOST_EDGES = 2 * MAX_SIZE * _CELLS
+_MOST_EDGES = 2 * MAX_SIZE * MAX_CELLS
 _COUNT_BITS = 6  # a win is found up to 63 turns ahead
 _SLOTS = 4 * ROOM
 _ATTACKER, _DEFENDER = 0, 1
@@ -44,25 +35,25 @@ _FINISHED = -1
 _ALL_CELLS = -1
 # By the side of the squares that a step of transposing swaps: the columns of the left ones.
 _LEFT_COLUMNS = np.array(
-    [sum(1 << bit for bit in range(_CELLS) if not (bit >> step) & 1) for step in range(6)]
+    [sum(1 << bit for bit in range(MAX_CELLS) if not (bit >> step) & 1) for step in range(6)]
 )
 
 _BLOCK = struct_type(
-    good=(np.int64, 2, _CELLS, WORDS),  # the attacker to move wins; the defender to move escapes
-    turns=(np.int64, 2, _COUNT_BITS, _CELLS, WORDS),  # the attacker's, bit by bit, in Gray code
+    good=(np.int64, 2, MAX_CELLS, WORDS),  # the attacker to move wins; the defender to move escapes
+    turns=(np.int64, 2, _COUNT_BITS, MAX_CELLS, WORDS),  # the attacker's, bit by bit, in Gray code
 )
 _SOLUTION = struct_type(board=np.int64, first_block=np.int64, complete=np.bool_)
 PAWN_RACES = struct_type(
     blocks=(_BLOCK, ROOM),
     # By the cell landed on, then by the stage: the other pawn's cells that make the move good.
-    arrivals=(np.int64, _MOST_BLOCKS, _CELLS + MAX_STAGES, WORDS),
+    arrivals=(np.int64, _MOST_BLOCKS, MAX_CELLS + MAX_STAGES, WORDS),
     solutions=(_SOLUTION, _SLOTS),
     layer_of=(np.int16, 2**MAX_STAGES, 2**MAX_STAGES),
     layer_after=(np.int16, 2, MAX_STAGES, _MOST_BLOCKS * WORDS),  # that side lands on that stage
-    edges_end=(np.uint64, _CELLS),  # by the cell left
+    edges_end=(np.uint64, MAX_CELLS),  # by the cell left
     edge_arrival=(np.uint8, _MOST_EDGES),
     edge_open=(np.int64, _MOST_EDGES),  # the other pawn's cells that let the move be made
-    stuck=(np.int64, _CELLS),  # the other pawn's cells that leave no move
+    stuck=(np.int64, MAX_CELLS),  # the other pawn's cells that leave no move
     layers=np.int64,
     blocks_each=np.int64,
     blocks_used=np.int64,
@@ -128,7 +119,7 @@ def solve(rules: RaceRules, races: Struct, state: State, board: int) -> None:
     nothing = filled(0, WORDS)
     for index in range(first, races.blocks_used):
         block = races.blocks[index]
-        for cell in range(_CELLS):  # until it is shown otherwise, the defender escapes
+        for cell in range(MAX_CELLS):  # until it is shown otherwise, the defender escapes
             store(block.good[_ATTACKER, cell], 0, nothing)
             store(block.good[_DEFENDER, cell], 0, nothing | _ALL_CELLS)
             for bit in range(_COUNT_BITS):
@@ -149,7 +140,9 @@ def plies_to_win(rules: RaceRules, races: Struct, slot: int, state: State, seat:
     layer = races.layer_of[stages_left(rules, state, seat), stages_left(rules, state, rival)]
     block = races.blocks[races.solutions[slot].first_block + layer // WORDS]
     side = _ATTACKER if mover == seat else _DEFENDER
-    cell, other, lane = state[PAWNS + mover], state[PAWNS + 1 - mover], layer % WORDS
+    cell = state[PAWNS + mover]
+    other = state[PAWNS + 1 - mover]
+    lane = layer % WORDS
     is_good_for_mover = has_bit(block.good[side, cell, lane], other) == 1
     wins = is_good_for_mover if side == _ATTACKER else not is_good_for_mover
     if not wins or state[TOKENS + seat] < state[TOKENS + rival]:
@@ -166,7 +159,7 @@ def plies_to_win(rules: RaceRules, races: Struct, slot: int, state: State, seat:
 @inlined
 def _list_edges(rules: RaceRules, races: Struct, state: State) -> None:
     edge, tiles = 0, state[TILES]
-    for cell in range(_CELLS):
+    for cell in range(MAX_CELLS):
         targets = races.stuck[cell] = 0
         if has_bit(tiles, cell):
             targets, races.stuck[cell] = landings(rules, state, cell, 0), tiles
@@ -177,7 +170,7 @@ def _list_edges(rules: RaceRules, races: Struct, state: State) -> None:
                 blocking |= RAYS[rules.size, cell, way] & RAYS[rules.size, target, opposite(way)]
             for stage in range(rules.stages):
                 if state[STAGES + stage] == target:
-                    races.edge_arrival[edge] = _CELLS + stage
+                    races.edge_arrival[edge] = MAX_CELLS + stage
             races.edge_open[edge] = tiles & ~blocking
             races.stuck[cell] &= blocking
             edge += 1
@@ -189,7 +182,7 @@ def _write_arrivals(rules: RaceRules, races: Struct, state: State, first: int, s
     """Write which moves are good: those that leave a position that is bad for the other side."""
     for index in range(races.blocks_each):
         theirs, rows = races.blocks[first + index].good[1 - side], races.arrivals[index]
-        for cell in range(_CELLS):
+        for cell in range(MAX_CELLS):
             store(rows[cell], 0, load(theirs[cell], 0, WORDS) ^ _ALL_CELLS)
         _transpose(rows)
     for stage in range(rules.stages):
@@ -199,7 +192,7 @@ def _write_arrivals(rules: RaceRules, races: Struct, state: State, first: int, s
             good = _ALL_CELLS
             if after != _FINISHED:
                 good = races.arrivals[after // WORDS, cell, after % WORDS]
-            races.arrivals[layer // WORDS, _CELLS + stage, layer % WORDS] = good
+            races.arrivals[layer // WORDS, MAX_CELLS + stage, layer % WORDS] = good
 
 
 @inlined
@@ -209,9 +202,11 @@ def _step_back(races: Struct, first: int, side: int, counting_bit: int) -> bool:
     to_not_won = _ALL_CELLS if side == _ATTACKER else 0  # flips `good` into "not yet won"
     changed = filled(0, WORDS)
     for index in range(races.blocks_each):
-        block, arrivals, edge = races.blocks[first + index], races.arrivals[index], np.uint64(0)
+        block = races.blocks[first + index]
+        arrivals = races.arrivals[index]
+        edge = np.uint64(0)
         known, counts = block.good[side], block.turns[side, counting_bit]
-        for cell in range(_CELLS):
+        for cell in range(MAX_CELLS):
             good = load(arrivals[cell], 0, WORDS) & (races.stuck[cell] & passing)
             while edge < races.edges_end[cell]:
                 arrival = load(arrivals[races.edge_arrival[edge]], 0, WORDS)
@@ -229,7 +224,7 @@ def _transpose(rows: np.ndarray) -> None:
     """Swap each lane's 64 words with its 64 bits, by swapping ever smaller squares."""
     for step in range(len(_LEFT_COLUMNS)):
         side = 1 << step
-        for pair in range(_CELLS // 2):
+        for pair in range(MAX_CELLS // 2):
             top = _with_zero_at(pair, step) & _CELL_BITS
             bottom = (top | side) & _CELL_BITS
             upper, lower = load(rows[top], 0, WORDS), load(rows[bottom], 0, WORDS)

@@ -10,10 +10,10 @@ from ludi_agents.race.engine.value import evaluate
 from ludi_envs.constants import OVER, TO_MOVE, State
 from ludi_envs.jit.bits import count_bits, has_bit, lowest_bit
 from ludi_envs.jit.compilation import compiled, inlined
-from ludi_envs.jit.states import copy_state
+from ludi_envs.jit.states import copy_row
 from ludi_envs.jit.structs import Struct
-from ludi_envs.race.constants import PAWNS, STAGES, TOKENS, TURN, VISITED
 from ludi_envs.race.rules import RaceRules, is_placing, pawn_targets, play, share, stages_left
+from ludi_envs.race.state import PAWNS, STAGES, TOKENS, TURN, VISITED
 from ludi_envs.randomness import derive
 
 WHOLE = 1 << 24
@@ -46,7 +46,7 @@ def position_key(rules: RaceRules, state: State, board: int) -> int:
 def enter(rules: RaceRules, work: Struct, ply: int, action: int) -> None:
     """Make and score the position after an action at `ply`."""
     parent, frame = work.frames[ply], work.frames[ply + 1]
-    copy_state(parent.state, frame.state)
+    copy_row(parent.state, frame.state)
     play(rules, frame.state, action, 0)
     is_slide = action >= rules.size * rules.size
     frame.board_key = board_key(rules, frame.state) if is_slide else parent.board_key
@@ -142,7 +142,7 @@ def _write_win(work: Struct, frame: Struct, moved: int, winner: int, turn: int) 
 
 @inlined
 def _doubted(work: Struct, score: int) -> int:
-    """Where the style doubts losses, put one just below no share, and lower the sooner it is."""
+    """Turn a proved loss into a score just below 0, if the style doubts losses. Sooner is worse."""
     if score > -PROVED or not work.doubts_losses:
         return score
     plies = last_turn(score) - work.frames[0].state[TURN] + 1

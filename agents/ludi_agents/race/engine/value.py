@@ -10,11 +10,12 @@ from ludi_agents.race.engine.inputs import ROWS, SEAT, describe
 from ludi_envs.constants import TO_MOVE, State
 from ludi_envs.jit.bits import each_bit
 from ludi_envs.jit.compilation import compiled, inlined
-from ludi_envs.jit.states import copy_state
+from ludi_envs.jit.states import copy_row
 from ludi_envs.jit.structs import Struct, struct_type
 from ludi_envs.jit.vectors import fold, greater, load, store
-from ludi_envs.race.constants import MAX_PLAYERS, STATE_SIZE
+from ludi_envs.race.constants import MAX_PLAYERS
 from ludi_envs.race.rules import RaceRules, is_placing, pawn_targets, play, stages_left
+from ludi_envs.race.state import STATE_SIZE
 
 FLOATS = 32  # the units of a layer
 SHAPES = {
@@ -39,7 +40,7 @@ VALUE = struct_type(
 def evaluate(rules: RaceRules, value: Struct, state: State, board_key: int) -> None:
     """Write `value.chances` for an unfinished game, and its description in `value.seats`."""
     board = measured(rules, value.distances, state, board_key)
-    copy_state(state, value.placed)
+    copy_row(state, value.placed)
     _place_pawns(rules, value.placed, board)
     describe(rules, value.placed, board, value.seats)
     for seat in range(rules.players):
@@ -74,7 +75,8 @@ def _log_odds(rules: RaceRules, value: Struct, seat: int) -> float:
 def _place_pawns(rules: RaceRules, state: State, board: Struct) -> None:
     """Put each pawn that is yet to be placed where its route is shortest."""
     while is_placing(state):
-        cells, left = pawn_targets(rules, state), stages_left(rules, state, state[TO_MOVE])
+        cells = pawn_targets(rules, state)
+        left = stages_left(rules, state, state[TO_MOVE])
         best, least = 0, NO_ROUTE
         for cell in each_bit(cells):
             cost, _ = best_route(board, cell, left)

@@ -13,11 +13,12 @@ from ludi_agents.race.engine.pawn_race import PAWN_RACES
 from ludi_agents.race.engine.value import SHAPES, VALUE
 from ludi_agents.race.routes import MAX_LEGAL
 from ludi_envs.jit.structs import Struct, new_struct, struct_type
-from ludi_envs.race.constants import MAX_PLAYERS, MAX_SIZE, STATE_SIZE
+from ludi_envs.race.constants import MAX_CELLS, MAX_PLAYERS
+from ludi_envs.race.state import STATE_SIZE
 
 MAX_PLY = 32
 MOST_SLOTS = 2**20
-ACTIONS = 5 * MAX_SIZE**2 + 1
+ACTIONS = 5 * MAX_CELLS + 1
 NO_ACTION = -1
 
 # A position on the line being searched.
