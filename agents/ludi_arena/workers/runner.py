@@ -33,23 +33,16 @@ class Played:
     identities: list[tuple[str, Identity]] = field(default_factory=list)
     """What has come to light of the entrants, by name."""
 
-    def add(self, more: "Played") -> None:
-        self.lines += more.lines
-        self.winners += more.winners
-        self.forfeited += more.forfeited
-        self.identities += more.identities
-
 
 class Runner(NamedTuple):
     game: Game
     seed: int
     stand_ins: bool
 
-    def play(self, job: Job, players: Sequence[Player]) -> Played:
-        """Play a job's games together. There is a player for each of its names."""
+    def play(self, job: Job, players: Sequence[Player], played: Played) -> None:
+        """Play a job's games together, with a player for each name, and add them to `played`."""
         game = self.game
         numbers = np.array(job.numbers)
-        played = Played()
         deals = evaluation_deals(self.seed, numbers // game.players)
         seated = seating(numbers, game.players)
         games = Games(game, deals, seated, entrants=job.names, stand_ins=self.stand_ins)
@@ -74,7 +67,6 @@ class Runner(NamedTuple):
             played.lines.append(record_line(record))
             played.winners.append(winners_of(shares[row]))
             played.forfeited.append(bool(forfeits))
-        return played
 
 
 def _forfeit_barred(games: Games, job: Job) -> None:
@@ -99,11 +91,11 @@ class WorkerProgram:
         self._runner = runner
         return attempt(lambda: self._load(name, spec, earlier))
 
-    def play(self, job: Job) -> Played:
-        played = Played()
+    def play(self, job: Job, played: Played) -> Played:
+        """Play a job, and give `played` back with its games."""
         players = [self._players[name] for name in job.names]
         for part in job.parts():
-            played.add(self._runner.play(part, players))
+            self._runner.play(part, players, played)
         return played
 
     def choose(self, name: str, *arguments: Any) -> TimedMove:

@@ -80,8 +80,7 @@ class Supervisor:
                 for name in job.names:
                     self._prepare(worker, name, played)
                 try:
-                    played.add(worker.ask("play", job))
-                    return played
+                    return worker.ask("play", job, played)
                 except DiedError as death:
                     if death.fault.kind != "timeout":  # else find, move by move, who is late
                         raise
@@ -103,7 +102,7 @@ class Supervisor:
             fault = self._prepare(process, name, played)
             guards.append(_RemoteGuard(process, name, not self._owner(name), fault))
         players = [Player(self._runner.game, guard, guard.keyed) for guard in guards]
-        played.add(self._runner.play(job, players))
+        self._runner.play(job, players, played)
         for guard in guards:
             identity = None if guard.keyed else guard.ask("identity")
             if isinstance(identity, dict):
