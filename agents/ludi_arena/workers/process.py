@@ -85,15 +85,12 @@ class Process:
     def is_alive(self) -> bool:
         return self._popen.poll() is None
 
-    @property
-    def is_killed(self) -> bool:
-        return self._ended.is_set()
-
     def ask(self, method: str, *arguments: Any) -> Any:
         """Call a method of the served object."""
         message = pickle.dumps((method, arguments))
         answers = self._popen.stdout
         tasks = set()
+        self._was_late = False  # if an earlier call has ended the process, this one finds a crash
         try:
             self._popen.stdin.write(message)
             self._popen.stdin.flush()

@@ -172,8 +172,6 @@ class _RemoteGuard:
 
     def ask(self, method: str, *arguments: Any) -> Any:
         """The answer, or the fault that has ended the process."""
-        if self.keyed and self._process.is_killed:
-            raise DiedError(Fault("crash", "another agent brought its worker down"))
         try:
             return self._fault or self._process.ask(method, *arguments)
         except DiedError as death:
