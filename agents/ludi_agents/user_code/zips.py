@@ -4,7 +4,6 @@ import atexit
 import contextlib
 import errno
 import functools
-import shutil
 import zipfile
 from pathlib import Path
 
@@ -41,10 +40,7 @@ def _unpacked(path: Path, content: str | None) -> Path:
     folder.mkdir()
     try:
         with zipfile.ZipFile(path) as archive:
-            for member, target in _targets(archive, folder).items():
-                target.parent.mkdir(parents=True, exist_ok=True)
-                with archive.open(member) as source, target.open("wb") as file:
-                    shutil.copyfileobj(source, file)  # it ends at the size that was declared
+            archive.extractall(folder, _members(archive))  # each ends at the size that was declared
     except Exception as error:  # each kind of damage and of compression raises its own
         scratch.cleanup()
         if isinstance(error, OSError) and error.errno in _NO_ROOM:
@@ -54,20 +50,21 @@ def _unpacked(path: Path, content: str | None) -> Path:
     return folder
 
 
-def _targets(archive: zipfile.ZipFile, folder: Path) -> dict[zipfile.ZipInfo, Path]:
-    targets = {}
+def _members(archive: zipfile.ZipFile) -> list[zipfile.ZipInfo]:
+    """The files of a zip, less litter, under the names that their author gave them."""
+    members = []
     for member in archive.infolist():
         name = member.filename.replace("\\", "/")
         if not member.flag_bits & _UTF_8:
             with contextlib.suppress(UnicodeError):  # macOS writes UTF-8 without saying so
                 name = name.encode("cp437").decode()
         parts = [part for part in name.split("/") if part not in ("", ".")]
-        target = folder.joinpath(*parts)
-        has_drive = name[1:2] == ":" or not target.is_relative_to(folder)
+        has_drive = name[1:2] == ":"
         if name.startswith("/") or ".." in parts or has_drive:
             raise ValueError(f"{shown(name)} would lie outside its folder")
         if parts and not name.endswith("/") and not any(map(is_litter, parts)):
-            targets[member] = target
-    if len(targets) > MAX_FILES or sum(member.file_size for member in targets) > MAX_BYTES:
+            member.filename = name
+            members.append(member)
+    if len(members) > MAX_FILES or sum(member.file_size for member in members) > MAX_BYTES:
         raise ValueError(f"it passes the limit of {MAX_BYTES:,} bytes or {MAX_FILES:,} files")
-    return targets
+    return members
