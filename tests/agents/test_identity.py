@@ -51,6 +51,18 @@ def test_an_edit_to_any_part_makes_another_agent_which_plays_at_once(name):
     assert cause.endswith(f"{name} has changed")
 
 
+def test_an_edit_to_what_the_import_read_in_a_thread_plays_at_once():
+    source = """
+import concurrent.futures, pathlib
+with concurrent.futures.ThreadPoolExecutor(1) as threads:
+    ACTION = int(threads.submit(pathlib.Path("W".lower()).read_text).result())
+def act(observation, action_mask): return ACTION
+"""
+    for action in (1, 2):
+        write_files("threaded", {"a.py": source, "w": str(action)})
+        assert make_agent("threaded", GAME).act(None, None) == action
+
+
 def test_options_count_but_its_place_its_output_and_other_files_do_not():
     before = identify(SPEC, GAME)
     assert changes(before, identify(SPEC.replace(")", ", extra=1)"), GAME, before))

@@ -59,14 +59,12 @@ class Import:
         self._folders = code_folders(spec) or [here]
         self._callers_folders = set(map(Path, callers_path())) - set(self._folders)
         self._seed_module: Callable[[ModuleType], None] = lambda module: None
-        self._importing_thread: int | None = threading.get_ident()
         file = spec.path and spec.path.resolve()
         importlib.invalidate_caches()
-        with loading(spec), contextlib.chdir(start or here):
+        with loading(spec), contextlib.chdir(start or here), file_log.watching(self._note_input):
             self.module: ModuleType = self.call(self._run, name, file)
             if start or Path.cwd() != here:  # the code may have entered a folder of its choice
                 self._working_folder = Path.cwd()
-        self._importing_thread = None
 
     def call(self, function: Callable[..., Any], *arguments: Any, **options: Any) -> Any:
         """Call a function as this script would, and then put the process back as it was."""
@@ -79,7 +77,7 @@ class Import:
             try:
                 return function(*arguments, **options)
             finally:
-                file_log.listeners.remove(self._note)
+                file_log.listeners.remove(self._note_output)
                 sys.meta_path.remove(self)
                 self._path, sys.path = sys.path, path
                 self._modules |= self._take_modules()
@@ -95,7 +93,7 @@ class Import:
         sys.modules.update(self._modules, __main__=self._main)
         sys.path = self._path
         sys.meta_path.insert(0, self)
-        file_log.listen(self._note)
+        file_log.listen(self._note_output)
         return displaced
 
     def publish(self) -> None:
@@ -156,11 +154,13 @@ class Import:
         self._modules[module.__name__] = module
         self._seed_module(module)
 
-    def _note(self, name: str, use: Use) -> None:
-        """Keep what the code writes, and what its import reads."""
+    def _note_output(self, name: str, use: Use) -> None:
         if use in WRITES:
             self.written.add(Path(name).resolve())
-        elif use is Use.READ and self._importing_thread == threading.get_ident():
+
+    def _note_input(self, name: str, use: Use) -> None:
+        """Keep the digest of a file that the import reads, in whichever thread."""
+        if use is Use.READ:
             path = Path(name).resolve()
             self._read[path] = digest(path) if paths.is_users_file(path) else None
 
