@@ -83,8 +83,6 @@ def _serve(requests: IO[bytes], send: Callable[..., None]) -> None:
             if stops_itself:
                 threading.Thread(target=stop_at_hang_up, daemon=True).start()
             send("answer", getattr(served, method)(*arguments))
-            if stops_itself:
-                threading.Event().wait()
     except BrokenPipeError:  # its parent is dead
         shutil.rmtree(scratch, ignore_errors=True)
 
