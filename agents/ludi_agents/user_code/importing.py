@@ -44,7 +44,7 @@ class Import:
         self._spec, self.start = spec.relative_to(here), start
 
         files = Sources(replace(spec, options={})).files
-        self._read = {path.resolve(): digest(path) for path in files}
+        self._read = {path: digest(path) for path in map(Path.resolve, files)}
         self.written: set[Path] = earlier.written if earlier else set()
         self._was_edited: bool = bool(earlier and (earlier._was_edited or earlier.is_outdated()))
 
