@@ -43,9 +43,11 @@ def make_agent(
     if isinstance(spec, str | os.PathLike | Spec):
         found = locate(parse_spec(spec))
         if found.attribute and not found.entry:  # the user's own object, for their own use
-            code = importing.load(found)
+            code = importing.load_unwrapped(found)
             target = importing.attribute_of(code.module, found)
             agent = code.call(recipe.maker_of(target, found, lambda: game), seed)
+            if code.working_folder:  # it has entered a folder, and needs that at every call
+                return recipe.Guest(agent, code)
             code.publish()
             return agent
     return builder_of(spec, game)(seed)

@@ -12,11 +12,12 @@ import pytest
 
 from cases import episode, write_files
 from ludi_agents import make_agent
+from ludi_agents.factory import builder_of
 from ludi_agents.specs import parse_spec
 from ludi_agents.user_code import generators
 from ludi_agents.user_code.importing import load_class
 from ludi_arena import evaluate
-from ludi_envs import make_game
+from ludi_envs import LudiWarning, make_game
 
 GAME = make_game("Bistrio")
 LATE = """
@@ -62,6 +63,33 @@ def test_agents_of_one_name_get_their_own_modules_and_leave_the_callers():
     assert {agent.__class__.__module__ for agent in agents} == {"mine"}
     assert own == (imported("twin"), imported("mine"), imported("__main__"), Path.cwd(), sys.path)
     assert sorted(Path().rglob("*")) == files
+
+
+def test_unwrapped_agents_of_one_name_keep_their_own_relative_imports_and_pickle():
+    source = LATE.replace("import twin", "from . import twin")
+    write_files(".", {"mine.py": ""})
+    mine = imported("mine")
+    for number in (1, 2):
+        write_files(f"entry{number}", {"mine.py": source, "twin.py": f"N = {number}"})
+    agents = [make_agent(f"entry{number}/mine.py:Agent", GAME) for number in (1, 2, 1)]
+    assert type(agents[0]) is type(agents[2])
+    agents += pickle.loads(pickle.dumps(agents))
+    assert [agent.act(None, None) for agent in agents] == [1, 2, 1] * 2
+    assert imported("mine") is mine
+
+
+@pytest.mark.parametrize("build", [make_agent, lambda spec, game: builder_of(spec, game)(0)])
+def test_an_agent_that_enters_a_folder_as_it_is_built_leaves_the_callers(build):
+    source = """
+import os, pathlib
+class Agent:
+    def __init__(self): os.chdir(pathlib.Path(__file__).parent)
+    def act(self, observation, action_mask): return int(pathlib.Path("w").read_text())
+"""
+    write_files("bot", {"mover.py": source, "w": "7"})
+    here = Path.cwd()
+    assert build("bot/mover.py:Agent", GAME).act(None, None) == 7
+    assert Path.cwd() == here
 
 
 def test_a_helper_is_shared_with_the_caller_until_it_is_edited():
@@ -160,3 +188,17 @@ def test_the_file_that_a_network_is_given_goes_with_its_model():
     Path("data/w.pt").unlink()
     given, word = in_folder(*described, Path("run").rename("moved"))[1]["more"]["files"]
     assert (Path(given).read_text(), word) == ("weights", "word")
+
+
+def test_a_networks_data_goes_with_its_model_which_warns_of_a_namesake():
+    pytest.importorskip("sb3_contrib")
+    from ludi_agents.networks.user_classes import UserCode, warn_of_other_data
+
+    source = "from torch.nn import ReLU as Mine\nPARTS = 'data', 'w.pt'"
+    write_files(".", {"network.py": source, "data/w.pt": "weights", "data/unused.pt": ""})
+    UserCode("MlpPolicy", {"activation_fn": "network.py:Mine"}).save(Path("run"))
+    assert [path.name for path in Path("run/code/data").iterdir()] == ["w.pt"]
+    warn_of_other_data(Path("run"))
+    write_files(".", {"data/w.pt": "other weights"})
+    with pytest.warns(LudiWarning, match="w.pt differs from the copy in run"):
+        warn_of_other_data(Path("run"))

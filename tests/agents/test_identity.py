@@ -7,7 +7,7 @@ import pytest
 
 from cases import write_files
 from ludi_agents import make_agent
-from ludi_agents.user_code.identity import changes, identify, reidentify
+from ludi_agents.user_code.identity import changes, completed, identify, reidentify
 from ludi_envs import make_game
 
 GAME = make_game("Bistrio")
@@ -101,3 +101,23 @@ def act(observation, action_mask):
     first = agent.act(None, None)
     assert changes(before, reidentify("counter", before)) == []
     assert make_agent("counter", GAME).act(None, None) == first + 1
+
+
+def test_what_compiled_code_writes_while_the_agent_runs_is_its_output():
+    source = """
+import itertools, sqlite3
+turns = itertools.count()
+def act(observation, action_mask):
+    database = sqlite3.connect(f"{next(turns)}.db")
+    database.execute("create table if not exists t (a)")
+    database.close()
+    return 0
+"""
+    write_files("logger", {"a.py": source})
+    stored = identify("logger", GAME)
+    make_agent("logger", GAME).act(None, None)
+    stored = completed(stored, reidentify("logger", stored))
+    assert sorted(path.name for path in Path("logger").glob("*.db")) == ["0.db", "1.db"]
+    assert changes(stored, identify("logger", GAME, stored)) == []
+    write_files("logger", {"helper.py": ""})
+    assert changes(stored, reidentify("logger", stored)) == ["helper.py is new"]

@@ -3,6 +3,7 @@
 import contextlib
 import os
 import random
+import re
 import shutil
 import subprocess
 import sys
@@ -48,6 +49,7 @@ def act(observation, action_mask):
             act.has_spawned = pool.apply(banks) == 0
     return 0
 """
+BANKS = "def act(observation, action_mask): return 0\n"
 LATE = """
 def act(observation, action_mask):
     import helper
@@ -149,6 +151,77 @@ def test_a_large_file_is_copied_at_the_latest_when_python_writes_to_it(
     assert large.read_text() == "1234"
     large.write_text("")
     assert Path("large").read_text() == "1234"
+
+
+def test_the_resolved_path_of_a_large_file_cannot_be_written(tmp_path, monkeypatch):
+    monkeypatch.setattr(private_copy, "LARGE_BYTES", 3)
+    write_files(".", {"large": "1234"})
+    copy = private_copy.PrivateCopy(tmp_path / "copy", [Path.cwd()], contextlib.nullcontext)
+    large = copy.working_folder / "large"
+    copy.prepare(str(large), Use.READ)
+    if not large.is_symlink():
+        pytest.skip("this system makes no links")
+    assert copy.prepare(str(large.resolve()), Use.READ) is None
+    for use in (Use.CREATE, Use.UPDATE, Use.REMOVE):
+        with pytest.raises(PermissionError, match="leads to its original"):
+            copy.prepare(str(large.resolve()), use)
+
+
+@pytest.mark.slow
+def test_a_large_file_is_not_written_under_a_new_name(tmp_path):
+    code = "import os\nos.rename('large', 'moved')\nopen('moved', 'w').close()\n"
+    write_files("subs/ann", {"agent.py": code + BANKS, "large": ""})
+    os.truncate("subs/ann/large", private_copy.LARGE_BYTES + 1)
+    assert compete(tmp_path / "cup")["forfeits"] == []
+    assert Path("subs/ann/large").stat().st_size > private_copy.LARGE_BYTES
+
+
+@pytest.mark.slow
+def test_an_entry_depends_on_all_that_it_reads_in_any_way_but_not_on_its_log(tmp_path):
+    reads = {
+        "own_a": "open('own_a', 'r+').close()",
+        "own_b": "open('own_b', 'a').close(); open('own_b').read()",
+        "own_c": "os.replace('own_c', 'old'); open('old').read(); open('own_c', 'w').close()",
+        "book": "sqlite3.connect('bo' + 'ok')",
+        "named": "subprocess.run([sys.executable, '-c', 'pass', 'named'])",
+    }
+    logs = "open('log', 'a+').close(); os.remove('log2'); open('log2', 'w').close()"
+    code = "\n".join(["import os, sqlite3, subprocess, sys", *reads.values(), logs, BANKS])
+    own = [f"subs/ann/{name}" for name in ("own_a", "own_b", "own_c", "log", "log2")]
+    write_files(".", {"subs/ann/agent.py": code, **dict.fromkeys([*own, "book", "named"], "")})
+    compete(tmp_path / "cup")
+    write_files(".", dict.fromkeys([*own, "book", "named"], "changed"))
+    with pytest.raises(LudiError) as refusal:
+        compete(tmp_path / "cup", resume=True)
+    assert set(re.findall(r"(\w+) has changed", str(refusal.value))) == reads.keys()
+
+
+@pytest.mark.slow
+def test_an_entry_finds_files_whose_paths_it_works_out(tmp_path):
+    code = """
+import os, pathlib, sqlite3
+number = 3
+assert os.path.exists(f"w{number}.txt") and os.path.exists(f"models/w{number}.txt")
+assert os.path.exists("data/t{}.txt".format(number))
+assert list(pathlib.Path().glob("more/*.txt"))
+sqlite3.connect("file:book.db?mode=ro", uri=True)
+"""
+    write_files("subs/ann", {"src/agent.py": code + BANKS, "w3.txt": "", "models/w3.txt": ""})
+    write_files(".", {"data/t3.txt": "", "more/a.txt": "", "book.db": ""})
+    assert compete(tmp_path / "cup")["forfeits"] == []
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(sys.platform != "linux", reason="it looks in /dev/shm")
+def test_an_entrys_shared_memory_is_freed(tmp_path):
+    code = f"""
+from multiprocessing.shared_memory import SharedMemory
+memory = SharedMemory(create=True, size=8)
+open({str(tmp_path / "name")!r}, "w").write(memory.name)
+"""
+    write_files("subs", {"ann.py": code + BANKS})
+    assert compete(tmp_path / "cup")["forfeits"] == []
+    assert not Path("/dev/shm", (tmp_path / "name").read_text()).exists()
 
 
 @pytest.mark.slow

@@ -26,7 +26,7 @@ from ludi_agents.networks.normalization import Normalization, NormalizeOptions
 from ludi_agents.networks.policies import ScoringPolicy
 from ludi_agents.networks.policy_options import checked_options
 from ludi_agents.networks.spaces import Setting, Slots, shapes_of
-from ludi_agents.networks.user_classes import UserCode, in_folder
+from ludi_agents.networks.user_classes import UserCode, in_folder, warn_of_other_data
 from ludi_agents.user_code.generators import global_generators_kept
 from ludi_envs.configs import validate
 from ludi_envs.errors import LudiError, LudiWarning, shown
@@ -191,6 +191,8 @@ def read_model(folder: Path, trust_code: bool = False) -> Model:
     policy, options = in_folder(policy, options, folder)
     weights = {name: torch.from_numpy(array) for name, array in arrays.items()}
     code = UserCode(policy, options, untrusted=None if trust_code else folder)
+    if code and trust_code:
+        warn_of_other_data(folder)
     return Model(game, policy, options, weights, form, normalization, code)
 
 

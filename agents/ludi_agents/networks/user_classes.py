@@ -8,6 +8,7 @@ import inspect
 import json
 import os
 import pkgutil
+import warnings
 import zlib
 from dataclasses import replace
 from pathlib import Path, PureWindowsPath
@@ -18,9 +19,11 @@ from ludi_agents.networks.architectures import is_class_spec
 from ludi_agents.networks.policy_options import BASES, IN_TORCH, named
 from ludi_agents.specs import change_texts, parse_spec, texts_in
 from ludi_agents.user_code import blame, importing
+from ludi_agents.user_code.file_log import digest
 from ludi_agents.user_code.module_names import module_origin
+from ludi_agents.user_code.paths import files_in
 from ludi_agents.user_code.sources import Sources
-from ludi_envs.errors import LudiError, printable
+from ludi_envs.errors import LudiError, LudiWarning, printable
 from ludi_envs.game import Game
 from ludi_envs.io.storage import atomic_write
 
@@ -66,7 +69,8 @@ class UserCode:
                         f"cannot use {spec}: {key} must be a class that extends {needed}"
                     )
                 self._classes[key] = kind
-                self._files |= {path: path.read_bytes() for path in Sources(spec).files}
+                own_files = filter(Path.is_file, Sources(spec).files_and_data())
+                self._files |= {path: path.read_bytes() for path in own_files}
                 self._sources |= self._source_of(key)
                 files = filter(os.path.isfile, texts_in(self._options))
                 self._given = {_copy_of(text): Path(text).read_bytes() for text in files}
@@ -138,6 +142,18 @@ def in_folder(policy: str, options: dict[str, Any], folder: Path) -> tuple[str, 
 
     classes = {key: own_class(value) for key, value in options.items() if key in BASES}
     return own_class(policy), change_texts(options, given_file) | classes
+
+
+def warn_of_other_data(folder: Path) -> None:
+    """Warn if a path in a model's code may lead to another file than the model's own copy."""
+    for copy in files_in(folder / CODE_FOLDER):
+        here = copy.relative_to(folder / CODE_FOLDER)
+        if copy.suffix != ".py" and digest(here) not in (None, digest(copy)):
+            message = (
+                f"{here} differs from the copy in {folder}. If the model's code opens it from the "
+                "working folder, and not from __file__, it will not play as it was trained"
+            )
+            warnings.warn(printable(message), LudiWarning, stacklevel=2)
 
 
 def _copy_of(text: str) -> Path:

@@ -26,14 +26,16 @@ class Use(enum.Enum):
     WRITE = enum.auto()
     CREATE = enum.auto()  # whatever had that name before is not wanted
     LIST = enum.auto()
-    NEED = enum.auto()  # it must be there, but Python will not read it
+    REMOVE = enum.auto()
+    NEED = enum.auto()  # it is read in a way that Python cannot see, or under a new name
 
 
 WRITES = Use.UPDATE, Use.WRITE, Use.CREATE
 # How each of Python's audit events uses its first arguments. For `open`, its flags say how.
 _EVENTS = {
     **dict.fromkeys(("os.listdir", "os.scandir"), (Use.LIST,)),
-    **dict.fromkeys(("os.chdir", "os.remove", "sqlite3.connect", "ctypes.dlopen"), (Use.NEED,)),
+    **dict.fromkeys(("os.chdir", "sqlite3.connect", "ctypes.dlopen"), (Use.NEED,)),
+    "os.remove": (Use.REMOVE,),
     "os.mkdir": (Use.CREATE,),
     "os.truncate": (Use.WRITE,),
     "os.rename": (Use.NEED, Use.CREATE),
@@ -101,6 +103,8 @@ def _hear(event: str, arguments: tuple[Any, ...]) -> None:
     uses = [_use_by(flags=arguments[2])] if event == "open" else _EVENTS[event]
     for given, use in zip(arguments, uses, strict=False):
         name = os.fsdecode(given or ".") if isinstance(given, _NAME) else ""
+        if event == "sqlite3.connect":  # it also takes file:NAME?OPTIONS
+            name = name.removeprefix("file:").partition("?")[0]
         if name and "site-packages" not in name:
             with unwatched():
                 for listener in listeners.copy():
@@ -110,6 +114,6 @@ def _hear(event: str, arguments: tuple[Any, ...]) -> None:
 def _use_by(flags: int) -> Use:
     if flags & (os.O_TRUNC | os.O_EXCL):
         return Use.CREATE
-    if flags & (os.O_WRONLY | os.O_APPEND):
+    if flags & (os.O_WRONLY | os.O_APPEND):  # logs are often opened with "a+"
         return Use.WRITE
     return Use.UPDATE if flags & os.O_RDWR else Use.READ

@@ -5,8 +5,8 @@ An identity is plain data, and stays the same when a project is moved.
 - `agent` is the class and its options.
 - `files` has a digest of every file in the agent's folder or zip, if it is one.
 - `opened` has the other files that the agent was seen to open, and `WRITTEN` for its own output.
-- `named` has those that its options name, and for a lone file those that its code names: it may
-  open them later, or in compiled code that Python cannot watch.
+- `named` has the other files that its options or its code name: it may open them later, or in
+  compiled code that Python cannot watch.
 - `rule` is 2. An identity without it is from Ludi 0.2, which took every agent for a lone file and
   watched one thread. Whatever is compared with such an identity is made in the same way.
 """
@@ -23,7 +23,7 @@ from typing import TYPE_CHECKING, Any
 from ludi_agents.specs import Spec, change_texts, parse_spec, relative_path, texts_in
 from ludi_agents.user_code import importing
 from ludi_agents.user_code.entries import locate
-from ludi_agents.user_code.file_log import WRITTEN, Use, digest, watching
+from ludi_agents.user_code.file_log import WRITES, WRITTEN, Use, digest, watching
 from ludi_agents.user_code.generators import global_generators_kept
 from ludi_agents.user_code.module_names import module_origin
 from ludi_agents.user_code.paths import files_in, is_users_file
@@ -52,36 +52,50 @@ class AgentFiles:
         known = earlier["named"] | earlier["opened"] if earlier else {}
         known = {name: noted for name, noted in known.items() if name not in self._names.values()}
 
-        folder = None if self._is_first_rule else own_folder(spec)
+        self._folder = None if self._is_first_rule else own_folder(spec)
         named = [*self._names, *(self._home / name for name in known)]
-        if spec.attribute and not folder:
+        if spec.attribute:
             named += Sources(spec).files_and_data()
-        self._files = _digests(files_in(folder)) if folder else {}
+        self._files = _digests(files_in(self._folder)) if self._folder else {}
         self._named = _digests(path.resolve() for path in named)
         self._opened = _digests(own)
         self._written = {(self._home / name).resolve() for name in known if known[name] == WRITTEN}
         self._read: set[Path] = set()
+        self._appended: set[Path] = set()  # of the written: copies that still hold the original
         self._undigested: list[Path] = []
         self.has_news = True
 
-    def note(self, name: str | Path, use: Use, is_copy: bool = False) -> None:
-        """Note a use of a file, or of a private copy of it. Its digest is taken later."""
-        is_other_thread = threading.get_ident() != self._thread
-        if use in (Use.LIST, Use.NEED) or (self._is_first_rule and is_other_thread):
+    def note(self, name: str | Path, use: Use) -> None:
+        """Note a use of a real file. Its digest is taken later."""
+        path = self._watched(name)
+        if path and use is Use.READ:
+            self._add_input(path)
+        elif path and use in WRITES:
+            self._add_output(path)
+
+    def note_copy(self, original: Path, use: Use) -> None:
+        """Note a use of a private copy. Its original counts if the agent reads what that held."""
+        path = self._watched(original)
+        if path is None:
             return
-        path = Path(name).resolve()
-        if path in self._written or not is_users_file(path):
-            return
-        if use is Use.READ or (use is Use.UPDATE and is_copy):
-            self._read.add(path)
-            if path not in self._files:
-                self._undigested.append(path)
-                self.has_news = True
-        elif is_copy and path in self._read and path.exists():
-            pass  # the agent depends on the original, which stays as it is
-        elif path.exists() or len(self._written) < _MAX_NEW_OUTPUTS:
-            self._written.add(path)
-            self.has_news = True
+        if use in (Use.READ, Use.UPDATE) or (use is Use.NEED and not self._is_first_rule):
+            if path in self._appended and not self._is_first_rule:
+                self._written.discard(path)
+            self._add_input(path)
+        elif use in WRITES and not (path in self._read and path.exists()):
+            if use is Use.WRITE and path not in self._written:
+                self._appended.add(path)
+            self._add_output(path)
+
+    def note_new_files(self, earlier: Identity) -> None:
+        """Take for output the data that has come into the folder since `earlier`, while it ran.
+
+        No hook hears compiled code write, as `torch.save` and SQLite do.
+        """
+        known = all_files(earlier)
+        for path in files_in(self._folder) if self._folder else ():
+            if path.suffix != ".py" and self._relative(path) not in known:
+                self._add_output(path)
 
     def identity(self) -> Identity:
         """What is known so far."""
@@ -90,13 +104,33 @@ class AgentFiles:
         self._opened |= _digests(set(undigested))
         outputs = dict.fromkeys(self._written.copy(), WRITTEN)
         opened = {path: d for path, d in self._opened.items() if path not in self._files} | outputs
-        named = {path: d for path, d in self._named.items() if path not in opened}
+        elsewhere = opened | self._files
+        named = {path: d for path, d in self._named.items() if path not in elsewhere}
         identity: Identity = {"agent": _without_folders(self._spec)}
         identity |= {"named": self._by_name(named), "opened": self._by_name(opened)}
         if not self._is_first_rule:
             files = {self._relative(p): d for p, d in self._files.items() if p not in outputs}
             identity |= {"rule": RULE, "files": files}
         return identity
+
+    def _watched(self, name: str | Path) -> Path | None:
+        """The file of that name, if it is a user's and this thread's uses count."""
+        if self._is_first_rule and threading.get_ident() != self._thread:
+            return None
+        path = Path(name).resolve()
+        return path if is_users_file(path) else None
+
+    def _add_input(self, path: Path) -> None:
+        if path not in self._written:
+            self._read.add(path)
+            if path not in self._files:
+                self._undigested.append(path)
+                self.has_news = True
+
+    def _add_output(self, path: Path) -> None:
+        if path not in self._written and (path.exists() or len(self._written) < _MAX_NEW_OUTPUTS):
+            self._written.add(path)
+            self.has_news = True
 
     def _by_name(self, digests: dict[Path, str]) -> dict[str, str]:
         for path in digests.keys() - self._names.keys():
@@ -118,8 +152,9 @@ def identify(
     """
     spec = locate(parse_spec(spec).relative_to(Path.cwd()))
     files = AgentFiles(spec, earlier)
+    before = files.identity()
     if not spec.attribute:
-        return files.identity()
+        return before
     with global_generators_kept(), watching(files.note):
         build = guest_builder(spec, game, afresh=True)
         if game:
@@ -128,6 +163,7 @@ def identify(
                 if hasattr(agent, "seed_game"):
                     agent.seed_game(0)
                 agent.act(game.observe(start), game.mask(start))
+    files.note_new_files(before)
     identity = files.identity()
     if not game:  # a callback, even one beside a policy, may write the files that it names
         identity["named"] = {k: v for k, v in identity["named"].items() if k.endswith(".py")}
@@ -141,6 +177,7 @@ def reidentify(spec: str | os.PathLike[str] | Spec, earlier: Identity) -> Identi
     code = importing.IMPORTS.get(importing.key_of(spec)) if spec.attribute else None
     for path in code.written.copy() if code else ():
         files.note(path, Use.WRITE)
+    files.note_new_files(earlier)
     return files.identity()
 
 

@@ -38,8 +38,8 @@ class Import:
     During a call it is also the finder that imports the code's modules.
     """
 
-    def __init__(self, spec: Spec, earlier: "Import | None", start: Path | None) -> None:
-        """Run the code, in the folder `start` if one is given."""
+    def __init__(self, spec: Spec, name: str, earlier: "Import | None", start: Path | None) -> None:
+        """Run the code as the module `name`, in the folder `start` if one is given."""
         here = Path.cwd()
         self._spec, self.start = spec.relative_to(here), start
 
@@ -49,12 +49,13 @@ class Import:
         self._was_edited: bool = bool(earlier and (earlier._was_edited or earlier.is_outdated()))
 
         # All that `take_over` swaps in.
-        name = module_names.module_name(spec)
         self._names = module_names.own_names(spec, self._read, self._was_edited)
+        if spec.path:
+            self._names.add(name)
         self._modules: dict[str, ModuleType] = {}
         self._main = _main_for(name)
         self._path = module_names.search_path(spec)
-        self._working_folder: Path | None = None
+        self.working_folder: Path | None = None
 
         self._folders = code_folders(spec) or [here]
         self._callers_folders = set(map(Path, callers_path())) - set(self._folders)
@@ -63,15 +64,14 @@ class Import:
         importlib.invalidate_caches()
         with loading(spec), contextlib.chdir(start or here), file_log.watching(self._note_input):
             self.module: ModuleType = self.call(self._run, name, file)
-            if start or Path.cwd() != here:  # the code may have entered a folder of its choice
-                self._working_folder = Path.cwd()
+        self.working_folder = self.working_folder or start
 
     def call(self, function: Callable[..., Any], *arguments: Any, **options: Any) -> Any:
         """Call a function as this script would, and then put the process back as it was."""
         with _LOCK:
             if self in sys.meta_path:  # the call comes from its own code
                 return function(*arguments, **options)
-            folder = self._working_folder and os.getcwd()  # noqa: PTH109 - quicker
+            folder = os.getcwd()  # noqa: PTH109 - quicker
             path = sys.path
             displaced = self.take_over()
             try:
@@ -82,13 +82,15 @@ class Import:
                 self._path, sys.path = sys.path, path
                 self._modules |= self._take_modules()
                 sys.modules.update(displaced)
-                if folder:
+                if (last := os.getcwd()) != folder:  # noqa: PTH109
+                    # Code that has no folder of its own keeps the first that it enters.
+                    self.working_folder = self.working_folder or Path(last)
                     os.chdir(folder)
 
     def take_over(self) -> dict[str, ModuleType]:
         """Make the process look as it would to this script. Returns the displaced modules."""
-        if self._working_folder:
-            os.chdir(self._working_folder)
+        if self.working_folder:
+            os.chdir(self.working_folder)
         displaced = self._take_modules() | {"__main__": sys.modules["__main__"]}
         sys.modules.update(self._modules, __main__=self._main)
         sys.path = self._path
@@ -190,14 +192,17 @@ class _SourceLoader(SourceFileLoader):
         self._after_run(module)
 
 
-def load(spec: Spec, afresh: bool = False, may_move: bool = True) -> Import:
-    """Import a spec's code, again if its files have changed. An entry `may_move` to its folder."""
+def load(spec: Spec, afresh: bool = False, may_move: bool = True, name: str = "") -> Import:
+    """Import a spec's code, again if its files have changed. An entry `may_move` to its folder.
+
+    Its module has the given `name`, or by default that of its file.
+    """
     spec.check_exists()
     start = Sources(spec).likeliest_start() if spec.entry and may_move else None
-    key = key_of(spec)
+    key = (*key_of(spec), name) if name else key_of(spec)
     earlier = IMPORTS.get(key)
     if afresh or earlier is None or earlier.is_outdated() or earlier.start != start:
-        IMPORTS[key] = Import(spec, earlier, start)
+        IMPORTS[key] = Import(spec, name or module_names.module_name(spec), earlier, start)
     return IMPORTS[key]
 
 
@@ -208,6 +213,12 @@ def load_class(spec: Spec) -> Any:
     code = load(spec)
     code.publish()
     return attribute_of(code.module, spec)
+
+
+def load_unwrapped(spec: Spec) -> Import:
+    """Import code whose objects the caller is to use directly, and beside others of its name."""
+    name = module_names.unused_name(spec)
+    return load(spec, name="" if name == module_names.module_name(spec) else name)
 
 
 def attribute_of(module: ModuleType, spec: Spec) -> Any:

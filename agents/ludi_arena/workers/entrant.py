@@ -69,7 +69,7 @@ class EntrantProgram:
 
     def __init__(self, clock: MoveClock) -> None:
         self._clock = clock
-        self._prepared: set[tuple[str, str, Use]] = set()
+        self._read: set[tuple[str, str]] = set()
 
     def load(
         self, spec: Spec, game: bytes, earlier: Identity | None, scratch: Path, shared: list[Path]
@@ -119,12 +119,13 @@ class EntrantProgram:
         return maker_of(importing.attribute_of(code.module, spec), spec, self._game)
 
     def _on_use(self, name: str, use: Use) -> None:
-        request = os.path.abspath(name), name, use  # noqa: PTH100 - quicker
-        if request in self._prepared:  # as for weights that are read again for each game
+        request = os.path.abspath(name), name  # noqa: PTH100 - quicker
+        if use is Use.READ and request in self._read:  # as weights are, again for each game
             return
         if original := self._copy.prepare(name, use):
-            self._prepared.add(request)
-            self._files.note(original, use, is_copy=True)
+            self._files.note_copy(original, use)
+            if use is Use.READ:
+                self._read.add(request)
         elif not Path(name).resolve().is_relative_to(self._scratch):
             self._files.note(name, use)
 

@@ -55,9 +55,17 @@ def end_with_descendants(process: psutil.Process) -> None:
     doomed = []
     with contextlib.suppress(psutil.Error):
         doomed = process.children(recursive=True) if process.is_running() else []
+    trackers = []  # multiprocessing's: each frees shared memory and locks once its users are gone
     for child in doomed:
         with contextlib.suppress(psutil.Error):
-            child.kill()
+            if "multiprocessing.resource_tracker" in " ".join(child.cmdline()):
+                trackers.append(child)
+            else:
+                child.kill()
+    if trackers and process.pid != os.getpid():
+        with contextlib.suppress(psutil.Error):
+            process.kill()
+        psutil.wait_procs(trackers, _WAIT_SECONDS)
     is_id_reused = not process.is_running() and psutil.pid_exists(process.pid)
     with contextlib.suppress(psutil.Error, OSError):
         if sys.platform == "win32":

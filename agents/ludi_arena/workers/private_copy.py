@@ -40,6 +40,7 @@ class PrivateCopy:
         self._root, self._starts, self._paused = root, starts, paused
         self._anchors = {self._place_of(Path(start.anchor)): Path(start.anchor) for start in starts}
         self._originals: dict[Path, Path] = {}
+        self._linked: set[Path] = set()  # originals
         self._listed: set[tuple[Path, float]] = set()
         self._lock = threading.Lock()
         self.working_folder = self._place_of(starts[0])
@@ -56,7 +57,11 @@ class PrivateCopy:
         if spec.path or beside:  # a module on Python's path stays where it is
             for file in files_in(folder) if folder else [*own_files(spec), *sources.files]:
                 self._bring(self._place_of(file))
-        texts = sorted(filter(may_be_path, {*sources.texts, *texts_in(spec.options)}))
+        if folder and self._place_of(folder) != self.working_folder:
+            self._bring_data(folder)
+        named = {*sources.texts, *texts_in(spec.options)}
+        named |= {text.rpartition("/")[0] for text in named}  # as in "data/*.txt"
+        texts = sorted(filter(may_be_path, named))
         for start in [self.working_folder, *beside]:
             for level in [start, *start.parents[:_LEVELS_UP]]:
                 self._bring_named(texts, level, _MAX_PIECES)
@@ -73,6 +78,14 @@ class PrivateCopy:
             source = str(beside[0] / Path(source).name)
         entry = spec.entry and self._place_of(spec.entry)
         return Spec(source, spec.attribute, change_texts(spec.options, option), entry)
+
+    def _bring_data(self, entry: Path) -> None:
+        """Let the paths of an agent in a subfolder also start at the top of its entry."""
+        for file in files_in(entry):
+            is_beside_agent = self._place_of(file).is_relative_to(self.working_folder)
+            if file.suffix != ".py" and not is_beside_agent:
+                with contextlib.suppress(FileExistsError, NotADirectoryError):
+                    self._bring(self.working_folder / file.relative_to(entry))
 
     def _bring_named(self, texts: Collection[str], folder: Path, pieces: int) -> None:
         """Copy what `texts` name from a folder of the copy, alone or joined to one another.
@@ -91,6 +104,11 @@ class PrivateCopy:
         """Make a path ready for its use, and give its original. One outside the copy has none."""
         path = Path(os.path.abspath(name))  # noqa: PTH100 - it must not follow links
         if not any(anchor in path.parents for anchor in self._anchors):
+            if path in self._linked and use in (*WRITES, Use.REMOVE):  # `resolve` follows a link
+                raise PermissionError(
+                    f"{path.name} is too large to copy beforehand, and this path leads to its "
+                    "original: change it by a path that is not resolved"
+                )
             return None
         with self._lock:
             self._bring(path.parent)
@@ -126,6 +144,7 @@ class PrivateCopy:
             elif original.stat().st_size > LARGE_BYTES:
                 with contextlib.suppress(OSError):  # Windows lets only some users make links
                     path.symlink_to(original)
+                    self._linked.add(original.resolve())
             if original.is_file() and not path.exists():
                 self._copy(original, path)
         self._originals[path] = original
