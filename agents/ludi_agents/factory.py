@@ -42,14 +42,8 @@ def make_agent(
     seed = None if seed is None else check_seed(seed)
     if isinstance(spec, str | os.PathLike | Spec):
         found = locate(parse_spec(spec))
-        if found.attribute and not found.entry:  # the user's own object, for their own use
-            code = importing.load_unwrapped(found)
-            target = importing.attribute_of(code.module, found)
-            agent = code.call(recipe.maker_of(target, found, lambda: game), seed)
-            if code.working_folder:  # it has entered a folder, and needs that at every call
-                return recipe.Guest(agent, code)
-            code.publish()
-            return agent
+        if found.attribute and not found.entry:
+            return recipe.own_agent(found, game, seed)
     return builder_of(spec, game)(seed)
 
 

@@ -11,7 +11,7 @@ from ludi_agents.user_code.identity import changes, completed
 from ludi_agents.user_code.module_names import module_origin
 from ludi_arena import games_file
 from ludi_arena.config import entries_in, read_plan, spelt_as
-from ludi_arena.plan import Entrant, Plan, load_plan
+from ludi_arena.plan import SELF_PLAY, Entrant, Plan, load_plan
 from ludi_arena.schedule import Schedule
 from ludi_envs.errors import LudiError, printable, shown, unknown_name
 from ludi_envs.io.work_folder import changed_settings, refuse_changes
@@ -95,7 +95,8 @@ def go_on_from(folder: Path, old: Plan, new: Plan, replaced: Collection[str]) ->
     if suspects := changed.keys() - replaced:
         suspects &= games_file.entrants_with_games(folder)
     causes = differences(old, new) + [changed[name] for name in changed if name in suspects]
-    refuse_changes(folder, causes, _ADVICE)
+    advice = "Undo that, or start a new comparison" if new.mode == SELF_PLAY else _ADVICE
+    refuse_changes(folder, causes, advice)
     for name in ("results.json", "standings.csv", "report.html"):
         (folder / name).unlink(missing_ok=True)  # after an interruption it would pass for final
     # A --replace that was cut short goes on where it stopped.

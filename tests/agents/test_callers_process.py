@@ -42,7 +42,7 @@ def _in_an_empty_folder(tmp_path, monkeypatch):
     monkeypatch.setattr(sys, "path", [str(tmp_path), *sys.path])
     monkeypatch.setattr(sys, "dont_write_bytecode", False)
     yield
-    for name in ("twin", "mine", "network"):
+    for name in ("twin", "mine", "mine.twin", "network"):
         sys.modules.pop(name, None)
 
 
@@ -65,17 +65,20 @@ def test_agents_of_one_name_get_their_own_modules_and_leave_the_callers():
     assert sorted(Path().rglob("*")) == files
 
 
-def test_unwrapped_agents_of_one_name_keep_their_own_relative_imports_and_pickle():
-    source = LATE.replace("import twin", "from . import twin")
-    write_files(".", {"mine.py": ""})
-    mine = imported("mine")
+@pytest.mark.parametrize("is_callers_name", [False, True])
+def test_classes_in_files_of_one_name_keep_their_relative_imports_and_pickle(is_callers_name):
+    source = LATE.replace("import twin", "from . import twin") + "    __call__ = other = act"
+    if is_callers_name:
+        write_files(".", {"mine.py": ""})
+        imported("mine")
     for number in (1, 2):
         write_files(f"entry{number}", {"mine.py": source, "twin.py": f"N = {number}"})
     agents = [make_agent(f"entry{number}/mine.py:Agent", GAME) for number in (1, 2, 1)]
-    assert type(agents[0]) is type(agents[2])
+    assert (type(agents[0]).__name__ == "Agent") != is_callers_name
+    assert {agent.__class__.__module__ for agent in agents} == {"mine"}
     agents += pickle.loads(pickle.dumps(agents))
     assert [agent.act(None, None) for agent in agents] == [1, 2, 1] * 2
-    assert imported("mine") is mine
+    assert (agents[1](None, None), agents[1].other(None, None)) == (2, 2)
 
 
 @pytest.mark.parametrize("build", [make_agent, lambda spec, game: builder_of(spec, game)(0)])
@@ -202,3 +205,5 @@ def test_a_networks_data_goes_with_its_model_which_warns_of_a_namesake():
     write_files(".", {"data/w.pt": "other weights"})
     with pytest.warns(LudiWarning, match="w.pt differs from the copy in run"):
         warn_of_other_data(Path("run"))
+    with pytest.warns(LudiWarning, match="w.pt has changed since run was saved"):
+        UserCode("MlpPolicy", {"activation_fn": "network.py:Mine"}).save(Path("run"))

@@ -77,7 +77,7 @@ def test_a_folder_is_all_its_files_but_for_litter_and_output():
     write_files("one", {"moves.log": "2", ".DS_Store": "", "cup/tournament.json": ""})
     assert changes(before, identify(spec, GAME, before)) == []
     Path("one/notes.md").rename("one/read.md")
-    assert changes(before, identify(spec, GAME, before)) == ["notes.md is gone", "read.md is new"]
+    assert changes(before, identify(spec, GAME)) == ["notes.md is gone", "read.md is new"]
 
 
 def test_an_identity_of_the_first_rule_knows_only_what_was_opened():
@@ -103,9 +103,10 @@ def act(observation, action_mask):
     assert make_agent("counter", GAME).act(None, None) == first + 1
 
 
-def test_what_compiled_code_writes_while_the_agent_runs_is_its_output():
+def test_new_data_counts_in_the_callers_process_only_if_the_agent_reads_it():
     source = """
-import itertools, sqlite3
+import itertools, pathlib, sqlite3
+WEIGHTS = [path.read_text() for path in pathlib.Path().glob("*.ckpt")]
 turns = itertools.count()
 def act(observation, action_mask):
     database = sqlite3.connect(f"{next(turns)}.db")
@@ -119,5 +120,7 @@ def act(observation, action_mask):
     stored = completed(stored, reidentify("logger", stored))
     assert sorted(path.name for path in Path("logger").glob("*.db")) == ["0.db", "1.db"]
     assert changes(stored, identify("logger", GAME, stored)) == []
-    write_files("logger", {"helper.py": ""})
-    assert changes(stored, reidentify("logger", stored)) == ["helper.py is new"]
+    write_files("logger", {"helper.py": "", "1.ckpt": ""})
+    stored = completed(stored, reidentify("logger", stored))
+    now = identify("logger", GAME, stored)
+    assert changes(stored, now) == ["1.ckpt is new", "helper.py is new"]

@@ -197,17 +197,29 @@ def test_an_entry_depends_on_all_that_it_reads_in_any_way_but_not_on_its_log(tmp
 
 
 @pytest.mark.slow
+def test_a_teachers_file_that_an_entrys_own_hides_is_no_part_of_it(tmp_path):
+    code = "open('config.json').read()\nMODE = 'train'\n" + BANKS
+    write_files("subs/ann", {"agent.py": code, "config.json": "1"})
+    write_files(".", {"config.json": "1", "train.py": "1"})
+    compete(tmp_path / "cup")
+    write_files(".", {"config.json": "2", "train.py": "2"})
+    assert compete(tmp_path / "cup", resume=True, games=4)["games"] == 4
+
+
+@pytest.mark.slow
 def test_an_entry_finds_files_whose_paths_it_works_out(tmp_path):
     code = """
 import os, pathlib, sqlite3
 number = 3
-assert os.path.exists(f"w{number}.txt") and os.path.exists(f"models/w{number}.txt")
+assert os.path.exists(f"models/w{number}.txt") and not list(pathlib.Path().glob("*.txt"))
+assert os.path.exists("big/named") and not os.path.exists("BIG/OTHER".lower())
 assert os.path.exists("data/t{}.txt".format(number))
 assert list(pathlib.Path().glob("more/*.txt"))
 sqlite3.connect("file:book.db?mode=ro", uri=True)
 """
     write_files("subs/ann", {"src/agent.py": code + BANKS, "w3.txt": "", "models/w3.txt": ""})
     write_files(".", {"data/t3.txt": "", "more/a.txt": "", "book.db": ""})
+    write_files("big", {"named": "", "other": ""})
     assert compete(tmp_path / "cup")["forfeits"] == []
 
 

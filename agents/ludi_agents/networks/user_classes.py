@@ -102,10 +102,14 @@ class UserCode:
                 described[key] = str(replace(self._specs[key], source=place))
         for name, content in copies.items():
             copy = folder / name
-            if not copy.is_file() or copy.read_bytes() != content:
-                copy.parent.mkdir(parents=True, exist_ok=True)
-                with atomic_write(copy) as file:
-                    file.write(content)
+            if copy.is_file() and copy.read_bytes() == content:
+                continue
+            if copy.is_file() and copy.suffix != ".py":  # changed code refuses to resume
+                message = f"{copy.name} has changed since {folder} was saved, and replaces its copy"
+                warnings.warn(printable(message), LudiWarning, stacklevel=2)
+            copy.parent.mkdir(parents=True, exist_ok=True)
+            with atomic_write(copy) as file:
+                file.write(content)
         return described.pop("policy"), described
 
     def blamed(self) -> contextlib.AbstractContextManager[None]:

@@ -16,7 +16,7 @@ import os
 import re
 import threading
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path, PurePosixPath
 from typing import TYPE_CHECKING, Any
 
@@ -52,11 +52,11 @@ class AgentFiles:
         known = earlier["named"] | earlier["opened"] if earlier else {}
         known = {name: noted for name, noted in known.items() if name not in self._names.values()}
 
-        self._folder = None if self._is_first_rule else own_folder(spec)
+        folder = None if self._is_first_rule else own_folder(spec)
         named = [*self._names, *(self._home / name for name in known)]
         if spec.attribute:
-            named += Sources(spec).files_and_data()
-        self._files = _digests(files_in(self._folder)) if self._folder else {}
+            named += _data_outside(spec) if folder else Sources(spec).files_and_data()
+        self._files = _digests(files_in(folder)) if folder else {}
         self._named = _digests(path.resolve() for path in named)
         self._opened = _digests(own)
         self._written = {(self._home / name).resolve() for name in known if known[name] == WRITTEN}
@@ -87,15 +87,16 @@ class AgentFiles:
                 self._appended.add(path)
             self._add_output(path)
 
-    def note_new_files(self, earlier: Identity) -> None:
-        """Take for output the data that has come into the folder since `earlier`, while it ran.
+    def forget_new_data(self, earlier: Identity) -> None:
+        """Leave out the folder's data that `earlier` lacks, unless the agent was seen to read it.
 
-        No hook hears compiled code write, as `torch.save` and SQLite do.
+        Outside a private copy that may be its output, for no hook hears `torch.save` write.
         """
         known = all_files(earlier)
-        for path in files_in(self._folder) if self._folder else ():
+        for path in self._files.keys() - self._read:
             if path.suffix != ".py" and self._relative(path) not in known:
-                self._add_output(path)
+                del self._files[path]
+                self._named.pop(path, None)
 
     def identity(self) -> Identity:
         """What is known so far."""
@@ -152,9 +153,8 @@ def identify(
     """
     spec = locate(parse_spec(spec).relative_to(Path.cwd()))
     files = AgentFiles(spec, earlier)
-    before = files.identity()
     if not spec.attribute:
-        return before
+        return files.identity()
     with global_generators_kept(), watching(files.note):
         build = guest_builder(spec, game, afresh=True)
         if game:
@@ -163,7 +163,8 @@ def identify(
                 if hasattr(agent, "seed_game"):
                     agent.seed_game(0)
                 agent.act(game.observe(start), game.mask(start))
-    files.note_new_files(before)
+    if earlier:
+        files.forget_new_data(earlier)
     identity = files.identity()
     if not game:  # a callback, even one beside a policy, may write the files that it names
         identity["named"] = {k: v for k, v in identity["named"].items() if k.endswith(".py")}
@@ -177,7 +178,7 @@ def reidentify(spec: str | os.PathLike[str] | Spec, earlier: Identity) -> Identi
     code = importing.IMPORTS.get(importing.key_of(spec)) if spec.attribute else None
     for path in code.written.copy() if code else ():
         files.note(path, Use.WRITE)
-    files.note_new_files(earlier)
+    files.forget_new_data(earlier)
     return files.identity()
 
 
@@ -231,6 +232,15 @@ def own_files(spec: Spec) -> list[Path]:
     if path.is_dir():  # its logs and checkpoint change while the model does not
         return [*sorted(path.resolve().glob("model.*")), *files_in(path.resolve() / "code")]
     return [path.resolve()]
+
+
+def _data_outside(spec: Spec) -> Iterator[Path]:
+    """The data that an entry's code names, less what a file of its own would hide from it."""
+    named = [path for path in Sources(spec).files_and_data() if path.suffix != ".py"]
+    for path in named:
+        name = relative_path(path, Path.cwd())
+        if Path(name).is_absolute() or not any((own / name).exists() for own in code_folders(spec)):
+            yield path
 
 
 def _option_files(spec: Spec) -> dict[Path, str]:

@@ -22,7 +22,7 @@ from ludi_agents.user_code import file_log, generators, module_names, paths
 from ludi_agents.user_code.blame import loading
 from ludi_agents.user_code.file_log import WRITES, Use, digest
 from ludi_agents.user_code.module_names import top_name
-from ludi_agents.user_code.paths import callers_path, users_modules
+from ludi_agents.user_code.paths import callers_path, origin_of, users_modules
 from ludi_agents.user_code.sources import Sources, code_folders
 from ludi_envs.errors import unknown_name
 
@@ -38,8 +38,8 @@ class Import:
     During a call it is also the finder that imports the code's modules.
     """
 
-    def __init__(self, spec: Spec, name: str, earlier: "Import | None", start: Path | None) -> None:
-        """Run the code as the module `name`, in the folder `start` if one is given."""
+    def __init__(self, spec: Spec, earlier: "Import | None", start: Path | None) -> None:
+        """Run the code, in the folder `start` if one is given."""
         here = Path.cwd()
         self._spec, self.start = spec.relative_to(here), start
 
@@ -49,10 +49,12 @@ class Import:
         self._was_edited: bool = bool(earlier and (earlier._was_edited or earlier.is_outdated()))
 
         # All that `take_over` swaps in.
+        name = module_names.module_name(spec)
         self._names = module_names.own_names(spec, self._read, self._was_edited)
         if spec.path:
             self._names.add(name)
         self._modules: dict[str, ModuleType] = {}
+        self._module_count = 0
         self._main = _main_for(name)
         self._path = module_names.search_path(spec)
         self.working_folder: Path | None = None
@@ -91,12 +93,22 @@ class Import:
         """Make the process look as it would to this script. Returns the displaced modules."""
         if self.working_folder:
             os.chdir(self.working_folder)
+        if len(sys.modules) != self._module_count:  # a namesake may have imported a submodule
+            self._module_count = len(sys.modules)
+            self._names |= {name for name in list(sys.modules) if top_name(name) in self._names}
         displaced = self._take_modules() | {"__main__": sys.modules["__main__"]}
         sys.modules.update(self._modules, __main__=self._main)
         sys.path = self._path
         sys.meta_path.insert(0, self)
         file_log.listen(self._note_output)
         return displaced
+
+    def can_be_published(self) -> bool:
+        """Whether its module's name is free, or is only that of an earlier import of its file."""
+        name = self.module.__name__
+        other = sys.modules.get(name, self.module)
+        is_ours = other is self.module or other is module_names.published.get(name)
+        return is_ours and origin_of(other) == origin_of(self.module)
 
     def publish(self) -> None:
         """Leave the modules imported, for objects that the caller uses with no `call` around them.
@@ -192,17 +204,14 @@ class _SourceLoader(SourceFileLoader):
         self._after_run(module)
 
 
-def load(spec: Spec, afresh: bool = False, may_move: bool = True, name: str = "") -> Import:
-    """Import a spec's code, again if its files have changed. An entry `may_move` to its folder.
-
-    Its module has the given `name`, or by default that of its file.
-    """
+def load(spec: Spec, afresh: bool = False, may_move: bool = True) -> Import:
+    """Import a spec's code, again if its files have changed. An entry `may_move` to its folder."""
     spec.check_exists()
     start = Sources(spec).likeliest_start() if spec.entry and may_move else None
-    key = (*key_of(spec), name) if name else key_of(spec)
+    key = key_of(spec)
     earlier = IMPORTS.get(key)
     if afresh or earlier is None or earlier.is_outdated() or earlier.start != start:
-        IMPORTS[key] = Import(spec, name or module_names.module_name(spec), earlier, start)
+        IMPORTS[key] = Import(spec, earlier, start)
     return IMPORTS[key]
 
 
@@ -213,12 +222,6 @@ def load_class(spec: Spec) -> Any:
     code = load(spec)
     code.publish()
     return attribute_of(code.module, spec)
-
-
-def load_unwrapped(spec: Spec) -> Import:
-    """Import code whose objects the caller is to use directly, and beside others of its name."""
-    name = module_names.unused_name(spec)
-    return load(spec, name="" if name == module_names.module_name(spec) else name)
 
 
 def attribute_of(module: ModuleType, spec: Spec) -> Any:

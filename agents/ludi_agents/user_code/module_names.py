@@ -41,18 +41,6 @@ def module_name(spec: Spec) -> str:
     return name
 
 
-def unused_name(spec: Spec) -> str:
-    """`module_name`, with a number if the caller or another agent has a module of that name."""
-    name, number = module_name(spec), 1
-    while spec.path and name in sys.modules:
-        module = sys.modules[name]
-        if module is published.get(name) and origin_of(module) == spec.path.resolve():
-            break
-        number += 1
-        name = f"{module_name(spec)}_{number}"
-    return name
-
-
 def module_origin(spec: Spec) -> Path | None:
     """The file of the module that a spec names, an installed one too."""
     for folder in [*code_folders(spec), *map(Path, callers_path()), Path.cwd()]:

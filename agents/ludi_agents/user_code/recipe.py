@@ -32,6 +32,17 @@ def guest_builder(spec: Spec, game: Any, afresh: bool = False) -> Maker:
     return build
 
 
+def own_agent(spec: Spec, game: Any, seed: int | None) -> Agent:
+    """The user's very object, unless it needs a folder or a module's name that is not free."""
+    code = importing.load(spec)
+    make = maker_of(importing.attribute_of(code.module, spec), spec, lambda: game)
+    agent = code.call(make, seed)
+    if not code.can_be_published():
+        return Guest(agent, code)
+    code.publish()
+    return Guest(agent, code) if code.working_folder else agent
+
+
 class Guest:
     """Stands for a user's agent in the caller's process, and calls it among its own modules."""
 
@@ -50,7 +61,11 @@ class Guest:
         return type(self._agent)
 
     def __getattr__(self, name: str) -> Any:
-        return getattr(self._agent, name)
+        value = getattr(self._agent, name)
+        return functools.partial(self._call, name) if inspect.ismethod(value) else value
+
+    def __call__(self, *arguments: Any, **options: Any) -> Any:
+        return self._code.call(self._agent, *arguments, **options)
 
     def __setattr__(self, name: str, value: Any) -> None:
         setattr(self._agent, name, value)

@@ -21,7 +21,7 @@ from ludi_agents.specs import Spec, change_texts, texts_in
 from ludi_agents.user_code.file_log import WRITES, Use
 from ludi_agents.user_code.identity import own_files, own_folder
 from ludi_agents.user_code.paths import files_in, is_litter, may_be_path, portable_name
-from ludi_agents.user_code.sources import Sources, code_folders
+from ludi_agents.user_code.sources import Sources, code_folders, named_paths
 
 LARGE_BYTES = 100_000_000
 """A larger file is linked, if the system allows it, until Python opens it for writing."""
@@ -57,10 +57,9 @@ class PrivateCopy:
         if spec.path or beside:  # a module on Python's path stays where it is
             for file in files_in(folder) if folder else [*own_files(spec), *sources.files]:
                 self._bring(self._place_of(file))
-        if folder and self._place_of(folder) != self.working_folder:
-            self._bring_data(folder)
         named = {*sources.texts, *texts_in(spec.options)}
-        named |= {text.rpartition("/")[0] for text in named}  # as in "data/*.txt"
+        patterns = [text for text in named if not any(named_paths(text, self._starts))]
+        named.update(text.rpartition("/")[0] for text in patterns)  # as in "data/*.txt"
         texts = sorted(filter(may_be_path, named))
         for start in [self.working_folder, *beside]:
             for level in [start, *start.parents[:_LEVELS_UP]]:
@@ -78,14 +77,6 @@ class PrivateCopy:
             source = str(beside[0] / Path(source).name)
         entry = spec.entry and self._place_of(spec.entry)
         return Spec(source, spec.attribute, change_texts(spec.options, option), entry)
-
-    def _bring_data(self, entry: Path) -> None:
-        """Let the paths of an agent in a subfolder also start at the top of its entry."""
-        for file in files_in(entry):
-            is_beside_agent = self._place_of(file).is_relative_to(self.working_folder)
-            if file.suffix != ".py" and not is_beside_agent:
-                with contextlib.suppress(FileExistsError, NotADirectoryError):
-                    self._bring(self.working_folder / file.relative_to(entry))
 
     def _bring_named(self, texts: Collection[str], folder: Path, pieces: int) -> None:
         """Copy what `texts` name from a folder of the copy, alone or joined to one another.
