@@ -101,15 +101,7 @@ class UserCode:
                 place = Path(CODE_FOLDER, source.relative_to(root)).as_posix()
                 described[key] = str(replace(self._specs[key], source=place))
         for name, content in copies.items():
-            copy = folder / name
-            if copy.is_file() and copy.read_bytes() == content:
-                continue
-            if copy.is_file() and copy.suffix != ".py":  # changed code refuses to resume
-                message = f"{copy.name} has changed since {folder} was saved, and replaces its copy"
-                warnings.warn(printable(message), LudiWarning, stacklevel=2)
-            copy.parent.mkdir(parents=True, exist_ok=True)
-            with atomic_write(copy) as file:
-                file.write(content)
+            _keep_copy(folder, name, content)
         return described.pop("policy"), described
 
     def blamed(self) -> contextlib.AbstractContextManager[None]:
@@ -158,6 +150,21 @@ def warn_of_other_data(folder: Path) -> None:
                 "working folder, and not from __file__, it will not play as it was trained"
             )
             warnings.warn(printable(message), LudiWarning, stacklevel=2)
+
+
+def _keep_copy(folder: Path, name: Path, content: bytes) -> None:
+    """Write one of a model's files, and warn if that replaces other data."""
+    copy = folder / name
+    earlier = copy.read_bytes() if copy.is_file() else None
+    if earlier == content:
+        return
+    # Changed code refuses to resume, and a callback's log only grows.
+    if earlier and copy.suffix != ".py" and not content.startswith(earlier):
+        message = f"{copy.name} has changed since {folder} was saved, and replaces its copy"
+        warnings.warn(printable(message), LudiWarning, stacklevel=2)
+    copy.parent.mkdir(parents=True, exist_ok=True)
+    with atomic_write(copy) as file:
+        file.write(content)
 
 
 def _copy_of(text: str) -> Path:
