@@ -173,6 +173,20 @@ def test_outcomes_are_logged_as_they_were_played():
 
 
 @pytest.mark.slow
+def test_a_long_name_does_not_squeeze_a_curve(curves):
+    opponent = Path("a_folder_with_a_long_name_" * 6, "agent.py")
+    opponent.parent.mkdir()
+    opponent.write_text("def act(observation, action_mask): return action_mask.argmax()")
+    evaluation = {"games": 4, "every": 64, "regret": False}
+    with mock.patch("ludi_train.curves._save") as save:
+        run(DICE | {"opponents": ["heuristic", str(opponent)], "evaluation": evaluation})
+    figure = save.call_args.args[0]
+    figure.draw_without_rendering()
+    assert figure.axes[0].get_position().width > 0.8
+    assert figure.get_tightbbox().width <= figure.get_figwidth()
+
+
+@pytest.mark.slow
 def test_a_run_names_its_opponents_keeps_its_curve_and_gives_a_next_command(capsys, curves):
     pictures = set()
 

@@ -1,6 +1,7 @@
 """Learning curves as pictures."""
 
 import math
+import textwrap
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -16,6 +17,7 @@ from ludi_train.run_folder import STEPS, Row
 _MARKERS = "os^DvPX"
 _OUTCOME_COLOURS = "#4477aa", "#cccccc", "#ee7733"
 _MAX_COLUMNS = 3
+_WIDE, _NARROW = 56, 24  # characters in a line of text over a panel of returns, and of outcomes
 
 
 class Curve(NamedTuple):
@@ -92,13 +94,13 @@ def _draw_curves(axes: Any, title: str, measure: str, curves: Sequence[Curve]) -
         if len(curve.lows) == len(curve.steps):
             band = {"color": line.get_color(), "alpha": 0.2, "linewidth": 0}
             axes.fill_between(curve.steps, curve.lows, curve.highs, **band)
-    _label(axes, title, "medium")
+    _label(axes, textwrap.fill(title, _WIDE), "medium")
     axes.set_ylabel(measure)
     axes.grid(alpha=0.3)
     # Set afterwards, since matplotlib hides a label that starts with _ and typesets one with $.
     legend = axes.legend(axes.lines, ["."] * len(axes.lines), fontsize="small")
     for text, line in zip(legend.get_texts(), axes.lines, strict=True):
-        text.set(text=line.get_label(), parse_math=False)
+        text.set(text=textwrap.fill(line.get_label(), _WIDE), parse_math=False)
 
 
 def _draw_outcomes(axes: Any, title: str, rows: list[Row], start: str) -> None:
@@ -106,12 +108,12 @@ def _draw_outcomes(axes: Any, title: str, rows: list[Row], start: str) -> None:
     rates = [[row[f"{start}/{name}"] for row in rows] for name in scores.OUTCOMES]
     style = {"labels": scores.OUTCOMES.values(), "colors": _OUTCOME_COLOURS}
     axes.stackplot([row[STEPS] for row in rows], rates, **style)
-    _label(axes, title, "small")
+    _label(axes, textwrap.fill(title, _NARROW), "small")
     axes.margins(0)
     axes.set_yticks([0, 0.5, 1], ["0%", "50%", "100%"])
 
 
 def _label(axes: Any, title: str, size: str) -> None:
-    axes.set_title(title, parse_math=False, wrap=True, fontsize=size)
+    axes.set_title(title, parse_math=False, fontsize=size)
     axes.set_xlabel("steps")
     axes.xaxis.set_major_formatter(EngFormatter())
