@@ -15,6 +15,7 @@ import numpy as np
 
 from ludi_envs.constants import State
 from ludi_envs.io.memory import require_memory
+from ludi_envs.jit.prefetch import CACHE_LINE
 from ludi_envs.observation import Form
 from ludi_envs.options import whole_number
 
@@ -22,7 +23,6 @@ MAX_GAMES = 2**24
 
 _SMALL = 2**15  # bytes: the allocator keeps blocks of this size at hand
 _SPARES = 3
-_CACHE_LINE = 64
 
 
 class Recycler:
@@ -51,8 +51,8 @@ class Recycler:
             if array() is None:
                 del self._lent[index]
                 return memory
-        block = np.empty(self._bytes + _CACHE_LINE, np.uint8)  # NumPy asks for huge pages
-        to_next_line = -block.ctypes.data % _CACHE_LINE
+        block = np.empty(self._bytes + CACHE_LINE, np.uint8)  # NumPy asks for huge pages
+        to_next_line = -block.ctypes.data % CACHE_LINE
         return self._plain.from_buffer(block.data, to_next_line)
 
 

@@ -16,6 +16,7 @@ from ludi_envs.jit import interface
 from ludi_envs.jit.bits import has_bit
 from ludi_envs.jit.compilation import compiled, inlined
 from ludi_envs.jit.kernels import is_offered
+from ludi_envs.jit.prefetch import prefetch_ahead
 from ludi_envs.jit.states import copy_row
 from ludi_envs.randomness import agent_key, learner_seat
 
@@ -206,6 +207,9 @@ def advance_rows(
     happened = 0
     warm_up(rules, 0 if resuming else stop - first)
     for row in range(first, stop):
+        if not resuming:
+            prefetch_ahead(observations, row)
+            prefetch_ahead(masks, row)
         if not resuming or statuses[row, PHASE] >= DEALING:
             reward, events = advance(
                 rules,

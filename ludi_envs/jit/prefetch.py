@@ -1,30 +1,58 @@
-"""Bringing a table into the processor's cache, ahead of the code that reads it."""
+"""Bringing memory into the processor's cache, ahead of the code that uses it."""
 
 from typing import Any
 
 import numpy as np
+from llvmlite import ir
 from numba import types
+from numba.core import cgutils
 from numba.extending import intrinsic
 
 from ludi_envs.jit.compilation import inlined
 
-_CACHE_LINE = 64
+CACHE_LINE = 64
+_ROWS_AHEAD = 4
 
 
 @inlined
 def fetch(table: np.ndarray) -> None:
-    """Read one byte in each cache line of a contiguous table of bytes."""
-    for index in range(0, table.size, _CACHE_LINE):
-        _touch(table, index)
+    """Read a byte in each cache line of a table. So many prefetches at once would be dropped."""
+    for offset in range(0, table.size * table.itemsize, CACHE_LINE):
+        _touch(table, offset)
+
+
+@inlined
+def prefetch_ahead(rows: np.ndarray, row: int) -> None:
+    """Start to fetch a row that soon follows `row`. One past the end is harmless."""
+    width = rows.shape[1] * rows.itemsize
+    for offset in range(0, width, CACHE_LINE):
+        _prefetch(rows, (row + _ROWS_AHEAD) * width + offset)
 
 
 @intrinsic
-def _touch(context: Any, table: Any, index: Any) -> Any:
-    """Read an item in a way that the compiler does not remove."""
+def _touch(context: Any, array: Any, offset: Any) -> Any:
+    """Read a byte in a way that the compiler does not remove."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        items = context.make_array(table)(context, builder, arguments[0]).data
-        item = context.get_data_type(table.dtype)
-        builder.load_atomic(builder.gep(items, [arguments[1]]), "monotonic", 1, typ=item)
+        address = _address(context, builder, array, *arguments)
+        builder.load_atomic(address, "monotonic", 1, typ=cgutils.int8_t)
 
-    return types.void(table, types.int64), emit
+    return types.void(array, types.int64), emit
+
+
+@intrinsic
+def _prefetch(context: Any, array: Any, offset: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        address = _address(context, builder, array, *arguments)
+        kind = ir.FunctionType(ir.VoidType(), [address.type, *[cgutils.int32_t] * 3])
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        for_reading, second_level, as_data = map(cgutils.int32_t, (0, 2, 1))
+        builder.call(function, [address, for_reading, second_level, as_data])
+
+    return types.void(array, types.int64), emit
+
+
+def _address(context: Any, builder: Any, kind: Any, array: Any, offset: Any) -> Any:
+    """The address of one byte of a contiguous array."""
+    data = context.make_array(kind)(context, builder, array).data
+    return builder.gep(builder.bitcast(data, cgutils.voidptr_t), [offset])
