@@ -16,7 +16,7 @@ from ludi_envs.jit import interface
 from ludi_envs.jit.bits import has_bit
 from ludi_envs.jit.compilation import compiled, inlined
 from ludi_envs.jit.kernels import is_offered
-from ludi_envs.jit.prefetch import prefetch_ahead
+from ludi_envs.jit.prefetch import prefetch_row
 from ludi_envs.jit.states import copy_row
 from ludi_envs.randomness import agent_key, learner_seat
 
@@ -45,6 +45,7 @@ ANY_SEAT = -1
 
 _NO_ACTION = -1
 _WORTH_WARMING_UP = 256
+_ROWS_AHEAD = 4
 
 
 class Settings(NamedTuple):
@@ -208,8 +209,8 @@ def advance_rows(
     warm_up(rules, 0 if resuming else stop - first)
     for row in range(first, stop):
         if not resuming:
-            prefetch_ahead(observations, row)
-            prefetch_ahead(masks, row)
+            prefetch_row(observations, row + _ROWS_AHEAD)
+            prefetch_row(masks, row + _ROWS_AHEAD)
         if not resuming or statuses[row, PHASE] >= DEALING:
             reward, events = advance(
                 rules,

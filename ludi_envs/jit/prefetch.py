@@ -11,7 +11,6 @@ from numba.extending import intrinsic
 from ludi_envs.jit.compilation import inlined
 
 CACHE_LINE = 64
-_ROWS_AHEAD = 4
 
 
 @inlined
@@ -22,11 +21,11 @@ def fetch(table: np.ndarray) -> None:
 
 
 @inlined
-def prefetch_ahead(rows: np.ndarray, row: int) -> None:
-    """Start to fetch a row that soon follows `row`. One past the end is harmless."""
+def prefetch_row(rows: np.ndarray, row: int) -> None:
+    """Start to fetch a row. A row past the end is harmless, because a prefetch never faults."""
     width = rows.shape[1] * rows.itemsize
     for offset in range(0, width, CACHE_LINE):
-        _prefetch(rows, (row + _ROWS_AHEAD) * width + offset)
+        _prefetch(rows, row * width + offset)
 
 
 @intrinsic

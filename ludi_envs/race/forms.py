@@ -10,6 +10,7 @@ from ludi_envs.game import Game
 from ludi_envs.jit.bit_arrays import LANES, write_bits
 from ludi_envs.jit.bits import each_bit, has_bit
 from ludi_envs.jit.compilation import compiled, inlined
+from ludi_envs.jit.prefetch import prefetch_row
 from ludi_envs.jit.states import place_after, seat_after
 from ludi_envs.jit.vectors import as_float32, load, store
 from ludi_envs.observation import Field, Form, Layout
@@ -64,6 +65,7 @@ CHANNELS = Layout(
 _AT = CHANNELS.starts()
 _N_CHANNELS = CHANNELS.size
 _ALL_CELLS = -1
+_LAST_LANES = 4  # enough for the channels beyond the first vector
 
 
 def make_form(game: Game, name: str) -> Form:
@@ -127,13 +129,16 @@ def _write_graphs(
             work.halves[0, channel] = work.sets[channel]
             work.halves[1, channel] = work.sets[channel] >> 32
         values = load(work.values, 0, LANES)
-        for cell in range(cells):
-            half = load(work.halves, LANES * (cell // 32), LANES)
-            is_marked = (half >> (cell % 32)) & 1  # by channel
-            store(node, cell * _N_CHANNELS, as_float32(is_marked) * values)
-            for channel in range(LANES, _N_CHANNELS):
-                node[cell, channel] = work.values[channel]
-            write_bits(edge, cell * cells, cells, work.graph[cell], 1)
+        last_values = load(work.values, _N_CHANNELS - _LAST_LANES, _LAST_LANES)
+        for first in range(0, cells, 32):
+            marks = load(work.halves, first, LANES)  # by channel; the lowest bit is this cell's
+            for cell in range(first, min(first + 32, cells)):
+                store(node, cell * _N_CHANNELS, as_float32(marks & 1) * values)
+                store(node, (cell + 1) * _N_CHANNELS - _LAST_LANES, last_values)
+                marks = marks >> 1
+                write_bits(edge, cell * cells, cells, work.graph[cell], 1)
+                prefetch_row(node, cells + cell)  # the next game's
+                prefetch_row(edge, cells + cell)
         _tell_rivals_apart(rules, state, seats[row], node, 1, _N_CHANNELS)
 
 
