@@ -209,8 +209,7 @@ def advance_rows(
     warm_up(rules, 0 if resuming else stop - first)
     for row in range(first, stop):
         if not resuming:
-            prefetch_row(observations, row + _ROWS_AHEAD)
-            prefetch_row(masks, row + _ROWS_AHEAD)
+            prefetch_ahead(row, observations, masks)
         if not resuming or statuses[row, PHASE] >= DEALING:
             reward, events = advance(
                 rules,
@@ -235,6 +234,13 @@ def warm_up(rules: Any, games: int) -> None:
     """Fetch the rules' tables into the processor's cache, if that pays for so many games."""
     if games >= _WORTH_WARMING_UP:
         interface.warm_up(rules)
+
+
+@inlined
+def prefetch_ahead(row: int, observations: np.ndarray, masks: np.ndarray) -> None:
+    """Start to fetch the rows that a later game will write."""
+    prefetch_row(observations, row + _ROWS_AHEAD)
+    prefetch_row(masks, row + _ROWS_AHEAD)
 
 
 @compiled

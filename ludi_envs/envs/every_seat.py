@@ -8,7 +8,7 @@ import numpy as np
 from ludi_envs.constants import OVER, TO_MOVE, State
 from ludi_envs.deals import DEAL_KEYWORDS, Deals, HasDeals, deal_next, read_deals
 from ludi_envs.envs.buffers import Views, batch_size
-from ludi_envs.envs.episode import warm_up
+from ludi_envs.envs.episode import prefetch_ahead, warm_up
 from ludi_envs.envs.keywords import UNCHANGED, seeded_streams, split_seed
 from ludi_envs.errors import LudiError, NotPlayingError
 from ludi_envs.game import Game
@@ -160,6 +160,7 @@ def _play_rows(
     warm_up(rules, len(states))
     for row in range(len(states)):
         state = states[row]
+        prefetch_ahead(row, observations, masks)
         if not is_reset:
             before = interface.seat_return(rules, state, 0)  # not 0 only for a lone player
             luck = interface.draw_luck(rules, state, lucks[row])
