@@ -300,7 +300,9 @@ def main() -> None:
     parser.add_argument("sections", nargs="*", metavar="SECTION", help=", ".join(SECTIONS))
     parser.add_argument("--write", action="store_true", help=f"also put the tables in {PAGE.name}")
     parser.add_argument("--smoke", action="store_true", help="only show that it runs")
+    parser.add_argument("--rounds", type=int, default=Size.rounds, help="more give less noise")
     arguments = parser.parse_args()
+    Size.rounds = arguments.rounds
     if arguments.smoke:
         Size.rounds, Size.warm_up, Size.updates, Size.empty_cache = 1, 1, 1, False
     if unknown := [name for name in arguments.sections if name not in SECTIONS]:
