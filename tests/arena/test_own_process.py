@@ -212,7 +212,7 @@ def test_an_entry_finds_files_whose_paths_it_works_out(tmp_path):
 import os, pathlib, sqlite3
 number = 3
 assert os.path.exists(f"models/w{number}.txt") and not list(pathlib.Path().glob("*.txt"))
-assert os.path.exists("big/named") and not os.path.exists("BIG/OTHER".lower())
+assert os.path.exists("big/named") and not os.path.exists("rehto/gib"[::-1])
 assert os.path.exists("data/t{}.txt".format(number))
 assert list(pathlib.Path().glob("more/*.txt"))
 sqlite3.connect("file:book.db?mode=ro", uri=True)
@@ -238,11 +238,11 @@ open({str(tmp_path / "name")!r}, "w").write(memory.name)
 
 @pytest.mark.slow
 @pytest.mark.parametrize("stop", [subprocess.Popen.terminate, subprocess.Popen.kill])
-def test_a_stopped_tournament_leaves_no_process_and_no_folder(stop, tmp_path):
-    note, temporary = tmp_path / "pids", tmp_path / "temporary"
+def test_a_stopped_tournament_leaves_no_process_and_no_folder(stop, tmp_path, tmp_path_factory):
+    note = tmp_path / "pids"
+    temporary = tmp_path_factory.mktemp("t")  # short, for Windows limits the length of a path
     write_files("ann", {"agent.py": STARTS_A_CHILD.format(note=str(note))})
     shutil.make_archive("ann", "zip", "ann")
-    temporary.mkdir()
     command = [sys.executable, "-m", "ludi_cli", "tournament", "Bistrio", "ann.zip", "random"]
     variables = os.environ | {"TMPDIR": str(temporary)}
     with subprocess.Popen([*command, "--workers=1", "--out=cup"], env=variables) as process:
