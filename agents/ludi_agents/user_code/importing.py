@@ -93,7 +93,7 @@ class Import:
         """Make the process look as it would to this script. Returns the displaced modules."""
         if self.working_folder:
             os.chdir(self.working_folder)
-        if len(sys.modules) != self._module_count:  # a namesake may have imported a submodule
+        if len(sys.modules) != self._module_count:  # submodules go with their packages
             self._module_count = len(sys.modules)
             self._names |= {name for name in list(sys.modules) if top_name(name) in self._names}
         displaced = self._take_modules() | {"__main__": sys.modules["__main__"]}

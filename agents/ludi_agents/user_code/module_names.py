@@ -50,7 +50,7 @@ def module_origin(spec: Spec) -> Path | None:
 
 
 def own_names(spec: Spec, files: Collection[Path], was_edited: bool) -> set[str]:
-    """The modules that a spec's code must import itself, whatever the caller has imported.
+    """The top-level modules that a spec's code must import itself, whatever the caller has.
 
     The caller's own import of one of its `files` is shared, until anything is edited.
     """
@@ -63,8 +63,7 @@ def own_names(spec: Spec, files: Collection[Path], was_edited: bool) -> set[str]
     else:
         own.difference_update(shared)
     own.update(top_name(name) for name in imported if imported[name] is published.get(name))
-    own -= {"__main__", "__mp_main__"}
-    return own | {name for name in imported if top_name(name) in own}
+    return own - {"__main__", "__mp_main__"}
 
 
 def is_free(name: str, module: ModuleType | None) -> bool:
