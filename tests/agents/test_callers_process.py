@@ -70,15 +70,18 @@ def test_classes_in_files_of_one_name_keep_their_relative_imports_and_pickle(is_
     source = LATE.replace("import twin", "from . import twin") + "    __call__ = other = act"
     if is_callers_name:
         write_files(".", {"mine.py": ""})
-        imported("mine")
+        mine = imported("mine")
     for number in (1, 2):
         write_files(f"entry{number}", {"mine.py": source, "twin.py": f"N = {number}"})
     agents = [make_agent(f"entry{number}/mine.py:Agent", GAME) for number in (1, 2, 1)]
+    assert agents[0].__class__ is agents[2].__class__
     assert (type(agents[0]).__name__ == "Agent") != is_callers_name
     assert {agent.__class__.__module__ for agent in agents} == {"mine"}
     agents += pickle.loads(pickle.dumps(agents))
     assert [agent.act(None, None) for agent in agents] == [1, 2, 1] * 2
     assert (agents[1](None, None), agents[1].other(None, None)) == (2, 2)
+    if is_callers_name:
+        assert imported("mine") is mine
 
 
 @pytest.mark.parametrize("build", [make_agent, lambda spec, game: builder_of(spec, game)(0)])

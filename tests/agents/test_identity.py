@@ -78,6 +78,7 @@ def test_a_folder_is_all_its_files_but_for_litter_and_output():
     assert changes(before, identify(spec, GAME, before)) == []
     Path("one/notes.md").rename("one/read.md")
     assert changes(before, identify(spec, GAME)) == ["notes.md is gone", "read.md is new"]
+    assert changes(before, identify(spec, GAME, before)) == ["notes.md is gone"]  # it is never read
 
 
 def test_an_identity_of_the_first_rule_knows_only_what_was_opened():
